@@ -39,7 +39,7 @@ as_root() {
 
 # need PROGRAM WHY: installs the system package that holds PROGRAM, unless it is there.
 need() {
-  local program=$1 why=$2 manager packages
+  local program=$1 why=$2 manager packages services=()
   have "$program" && return
   manager=$(first_of apt-get dnf pacman apk zypper) ||
     die "$program is needed $why, and no known package manager is here. Install it, then try again."
@@ -47,16 +47,20 @@ need() {
     cc:apt-get) packages=(gcc libc6-dev) ;;
     cc:apk) packages=(gcc musl-dev) ;;
     cc:*) packages=(gcc) ;;
-    chromedriver:apt-get) packages=(chromium chromium-driver) ;;
+    chromedriver:apt-get) packages=(chromium chromium-driver chromium-sandbox fonts-liberation) ;;
     chromedriver:apk) packages=(chromium chromium-chromedriver) ;;
     chromedriver:pacman | chromedriver:zypper) packages=(chromium) ;;
     systemd-analyze:*) packages=(systemd) ;;
     dpkg-shlibdeps:apt-get) packages=(dpkg-dev) ;;
     setpriv:*) packages=(util-linux) ;;
-    sshd:apt-get | sshd:dnf) packages=(openssh-server) ;;
-    sshd:*) packages=(openssh) ;;
+    curl:apt-get) packages=(curl ca-certificates) ;;
+    git:apt-get) packages=(git ca-certificates) ;;
+    ssh:apt-get | ssh:apk) packages=(openssh-client) ;;
+    ssh:dnf | ssh:zypper) packages=(openssh-clients) ;;
+    ssh:pacman) packages=(openssh) ;;
     busybox:apt-get) packages=(busybox-static) ;;
-    containerd:apt-get) packages=(containerd runc containernetworking-plugins) ;;
+    containerd:apt-get) packages=(containerd runc containernetworking-plugins) services=(containerd) ;;
+    podman:apt-get) packages=(podman uidmap fuse-overlayfs) services=(podman{.socket,,-restart,-auto-update{.timer,}}) ;;
     ip:apt-get) packages=(iproute2) ;;
     bwrap:*) packages=(bubblewrap) ;;
     script:apt-get) packages=(bsdutils) ;;
@@ -70,13 +74,18 @@ need() {
     apt-get)
       # One dead third-party repository fails the update, but rarely the install.
       as_root apt-get update -qq || true
-      as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${packages[@]}"
+      # What is only recommended can be a server: Chromium would bring Avahi, which listens on the network.
+      as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
       ;;
     dnf) as_root dnf install -y "${packages[@]}" ;;
     pacman) as_root pacman -S --needed --noconfirm "${packages[@]}" ;;
     apk) as_root apk add "${packages[@]}" ;;
     zypper) as_root zypper --non-interactive install "${packages[@]}" ;;
   esac >&2 || die "$manager could not install ${packages[*]}. Install that yourself, then try again."
+  # Debian enables and starts a package's services, and only its programs are needed.
+  if ((${#services[@]})) && have systemctl; then
+    as_root systemctl disable --now --quiet "${services[@]}" || say "Disable these yourself: ${services[*]}."
+  fi
 }
 
 need_tools() {
@@ -201,6 +210,18 @@ pip_packages() {
   echo "$*" >"$stamp"
 }
 
+# The system's own package would start a server on port 22. Tests start this one for each connection.
+need_sshd() {
+  need ssh "to reach sandboxes on other machines"
+  conda_env openssh "OpenSSH's server, to test sandboxes on other machines" openssh=10.5p1
+  ((EUID == 0)) || return 0
+  # Only as root, it meets each client as this user in this folder, and does not start without them.
+  [[ -d /var/empty ]] || install -d -m 755 /var/empty
+  id sshd &>/dev/null && return
+  say "Adding the locked account sshd, which that server needs when root runs it."
+  PATH=$PATH:/usr/sbin useradd --system --no-create-home --home-dir /var/empty --shell /bin/false sshd
+}
+
 # What tests check the product against. They find it through `testkit::installed`.
 need_test_packages() {
   npm_packages github "GitHub's description of its API, and an independent stand-in for it" \
@@ -212,7 +233,7 @@ need_test_packages() {
   conda_env gitea "Gitea, the real forge that tests talk to" gitea=1.25.5
   need curl "to test the sandbox's network proxy"
   need perl "to test the sandbox's limits"
-  PATH=$PATH:/usr/sbin need sshd "to test sandboxes on other machines"
+  need_sshd
   need script "to test init in a terminal"
   need chromedriver "to test the panel in Chromium"
   npm_packages axe "axe-core, to check that the panel is accessible" axe-core@4.14.1

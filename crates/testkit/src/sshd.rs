@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
@@ -13,10 +13,7 @@ use std::thread;
 
 use tempfile::TempDir;
 
-use crate::until;
-
-/// sshd must be started by its whole path.
-const SSHD: [&str; 2] = ["/usr/sbin/sshd", "/usr/bin/sshd"];
+use crate::{installed, until};
 
 pub struct Sshd {
     port: u16,
@@ -44,9 +41,9 @@ impl Sshd {
         let folder = TempDir::new().unwrap();
         let path = |name: &str| folder.path().join(name);
         for key in ["host", "user"] {
-            let mut keygen = Command::new("ssh-keygen");
+            let mut keygen = Command::new(installed::path("openssh/bin/ssh-keygen"));
             keygen.args(["-q", "-t", "ed25519", "-N", "", "-f"]).arg(path(key));
-            assert!(keygen.status().expect("scripts/test installs ssh").success());
+            assert!(keygen.status().unwrap().success());
         }
         fs::create_dir(path("home")).unwrap();
         let profile = format!("PATH='{}'\n", std::env::var("PATH").unwrap());
@@ -54,16 +51,13 @@ impl Sshd {
         // It allows all that a client might forward, so that a test can show that none does.
         let settings = format!(
             "HostKey {0}/host\nAuthorizedKeysFile {0}/user.pub\nSetEnv HOME={0}/home SHELL=/bin/sh\n\
-             StrictModes no\nUsePAM no\nPasswordAuthentication no\nPermitUserRC no\nAcceptEnv *\n\
+             StrictModes no\nPasswordAuthentication no\nPermitUserRC no\nAcceptEnv *\n\
              KexAlgorithms curve25519-sha256\n",
             folder.path().display()
         );
         fs::write(path("sshd_config"), settings).unwrap();
-        // Only root's sshd needs it, and only root can make it.
-        let _ = fs::create_dir("/run/sshd");
 
-        let program = SSHD.into_iter().find(|path| Path::new(path).exists());
-        let program = program.expect("scripts/test installs sshd");
+        let program = installed::path("openssh/bin/sshd");
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let (port, shared) = (listener.local_addr().unwrap().port(), Arc::<Shared>::default());
         let (state, settings, log) = (shared.clone(), path("sshd_config"), path("log"));
@@ -72,7 +66,7 @@ impl Sshd {
             for client in clients {
                 let mut connections = state.connections.lock().unwrap();
                 if !state.is_down.load(SeqCst) {
-                    let mut sshd = Command::new(program);
+                    let mut sshd = Command::new(&program);
                     sshd.args(["-i", "-f"]).arg(&settings).arg("-E").arg(&log);
                     connections.push(Connection::new(client, sshd));
                 }
