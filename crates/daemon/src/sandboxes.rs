@@ -7,6 +7,7 @@ use sandbox::{Abilities, Kind, SandboxSettings};
 use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 
+use crate::Stay;
 use crate::shared::Shared;
 
 /// A container or a pod that has started is not tried again for `status` within this time.
@@ -24,12 +25,14 @@ pub struct Lookout {
 }
 
 /// Tries the sandbox at the start, whenever its settings change, and when `status` asks.
-pub async fn watch(shared: Arc<Shared>) {
+pub async fn watch(shared: Arc<Shared>, stay: Stay) {
     let mut configs = shared.configs.subscribe();
     loop {
         let settings = configs.borrow_and_update().settings.sandbox.clone();
+        // An `ask` is about to start a sandbox anyway, which a trial beside it would only slow.
+        let is_worth_it = stay == Stay::Resident || settings.kind.is_remote();
         tokio::select! {
-            () = follow(&shared, &settings) => {}
+            () = follow(&shared, &settings), if is_worth_it => {}
             _ = configs.wait_for(|config| config.settings.sandbox != settings) => {}
         }
     }

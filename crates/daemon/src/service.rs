@@ -50,7 +50,7 @@ impl Daemon {
         services.spawn(keep(shared.clone(), "settings", move |it| {
             follow_settings(it, changes.clone())
         }));
-        services.spawn(keep(shared.clone(), "sandboxes", sandboxes::watch));
+        services.spawn(keep(shared.clone(), "sandboxes", move |it| sandboxes::watch(it, stay)));
         services.spawn(keep(shared.clone(), "pruning", retention::run));
         services.spawn(keep(shared.clone(), "held", backup::report_held));
         if stay == Stay::Resident {

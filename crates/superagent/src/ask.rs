@@ -51,7 +51,7 @@ pub async fn choose(home: &Home, repo: Option<String>) -> anyhow::Result<String>
 pub async fn join(home: &Home, request: Request) -> anyhow::Result<ExitCode> {
     let mut ending = Ending::listen()?;
     let client = run::reach(home).await?;
-    match client.call::<Health>(Request::Health).await?.setup {
+    match client.call::<Option<String>>(Request::Setup).await? {
         Some(setup) if client.is_remote() => {
             bail!("the running daemon, which has its own environment, says: {setup}")
         }

@@ -76,6 +76,9 @@ impl Workspace {
     /// Fills the folder `into` with its commits, stashes and files, apart from those that git
     /// ignores. A Worker may go on meanwhile.
     pub async fn save(&self, into: &Path) -> Result<()> {
+        if !self.is_filled().await {
+            return Ok(());
+        }
         let Setup { mirror, base, head, branch, .. } = &self.setup;
         let taken = SystemTime::now();
         files::create_dir(into)?;

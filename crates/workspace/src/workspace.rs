@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use sandbox::Sandbox;
 use secrecy::ExposeSecret;
-use tokio::sync::OwnedMutexGuard;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::check::{self, Checked};
 use crate::checkpoint::Checkpoints;
@@ -15,6 +15,7 @@ use crate::seal::{self, Sealed};
 use crate::setup::Setup;
 use crate::skills::Skill;
 use crate::text::Secrets;
+use crate::workspaces::{RECORD, Record};
 use crate::{files, text};
 
 /// What a Worker should be told of its repository. None of it comes from the Worker's checkout.
@@ -43,6 +44,8 @@ pub struct Workspace {
     pub(crate) dir: PathBuf,
     pub(crate) snapshot: Option<PathBuf>,
     pub(crate) checkpoints: Checkpoints,
+    /// What to record once its files are checked out, while they are not.
+    pub(crate) unfilled: Mutex<Option<Record>>,
     pub(crate) _open: OwnedMutexGuard<()>,
 }
 
@@ -53,6 +56,24 @@ impl Workspace {
 
     pub fn facts(&self) -> &Facts {
         &self.facts
+    }
+
+    /// Checks out the files if that is still to do, as it must be before any command. It is a step
+    /// of its own so that a model can think meanwhile.
+    pub async fn fill(&self) -> Result<()> {
+        let mut unfilled = self.unfilled.lock().await;
+        if let Some(record) = &*unfilled {
+            let (setup, checkout) = (&self.setup, self.setup.checkout(&self.sandbox));
+            checkout.move_to(setup.start(), Some(&setup.branch), &setup.upstream()?).await?;
+            files::save(&self.dir.join(RECORD), record)?;
+            *unfilled = None;
+        }
+        Ok(())
+    }
+
+    /// If not, it holds no work.
+    pub(crate) async fn is_filled(&self) -> bool {
+        self.unfilled.lock().await.is_none()
     }
 
     /// A skill's text, after a line that says where its other files are.
@@ -79,6 +100,7 @@ impl Workspace {
 
     /// Brings `origin/<base>` and `origin/<branch>` up to date. Files, HEAD and index stay.
     pub async fn refresh(&self, target: &Target) -> Result<Refreshed> {
+        self.fill().await?;
         refresh::refresh(&self.setup.checkout(&self.sandbox), target).await
     }
 
@@ -103,6 +125,9 @@ impl Workspace {
 
     /// The base against the working tree, untracked files included. It changes nothing.
     pub async fn pending_diff(&self) -> Result<String> {
+        if !self.is_filled().await {
+            return Ok(String::new());
+        }
         self.setup.checkout(&self.sandbox).diff().await
     }
 

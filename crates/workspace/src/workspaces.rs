@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Once};
 
-use sandbox::{Abilities, Kind, SandboxSettings, Site};
+use sandbox::{Abilities, Kind, Layer, Sandbox, SandboxSettings, Site};
 use serde::{Deserialize, Serialize};
 
 use crate::base::{self, Base};
@@ -37,7 +37,7 @@ pub(crate) const RECORD: &str = "workspace.json";
 const MANY_FILES: usize = 5000;
 
 /// What was settled when a workspace was made. The rest follows today's settings.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub url: String,
     base: Base,
@@ -80,13 +80,14 @@ impl Workspaces {
         }
     }
 
-    /// [`Self::reserve`], then [`Self::open_at`].
+    /// [`Self::reserve`], [`Self::open_at`] and [`Workspace::fill`].
     pub async fn open(
         &self,
         spec: Spec,
         progress: &(dyn Fn(&str) + Send + Sync),
     ) -> Result<Workspace> {
-        self.open_at(self.reserve(&spec).await?, spec, progress).await
+        let workspace = self.open_at(self.reserve(&spec).await?, spec, progress).await?;
+        workspace.fill().await.map(|()| workspace)
     }
 
     /// Waits for a place to run. Work that began on this machine is made ready to move there.
@@ -105,7 +106,7 @@ impl Workspaces {
 
     /// Makes the workspace, with its saved work if there is any, or reopens it as it was left, and
     /// starts its sandbox. `progress` gets a line before each slow phase. Only one process may open
-    /// the workspaces of a home.
+    /// the workspaces of a home. A new one may have no files until [`Workspace::fill`].
     pub async fn open_at(
         &self,
         site: Site,
@@ -166,6 +167,7 @@ impl Workspaces {
         }
 
         let snapshot = record.snapshot.as_ref().map(|path| home.snapshots.join(path));
+        let mut unfilled = None;
         let sandbox = match (is_new, &saved) {
             _ if is_remote => {
                 let (sandbox, unprepared) =
@@ -179,6 +181,12 @@ impl Workspaces {
                     checkout.unlock().await?;
                 }
                 sandbox
+            }
+            // With a pull request's head it is not put off: after a crash nothing would name that.
+            (true, None) if snapshot.is_none() && setup.head.is_none() => {
+                let root = Layer::Plain(snapshot::empty_tree(&dir)?);
+                unfilled = Some(record.clone());
+                Sandbox::start(setup.plan(&dir, root, &setup.mirror.shared())).await?
             }
             (true, None) => {
                 let sandbox =
@@ -197,9 +205,9 @@ impl Workspaces {
             facts.notes.extend(head.notes(&setup).await?);
         }
         let snapshot = snapshot.filter(|snapshot| snapshot.exists());
-        let checkpoints = Checkpoints::default();
+        let (checkpoints, unfilled) = (Checkpoints::default(), unfilled.into());
         let workspace =
-            Workspace { sandbox, setup, facts, dir, snapshot, checkpoints, _open: open };
+            Workspace { sandbox, setup, facts, dir, snapshot, checkpoints, unfilled, _open: open };
         if saved.is_none() {
             // It settles the base and the branch.
             workspace.checkpoint_now().await?;

@@ -26,6 +26,8 @@ use crate::{Problem, backup, views, watchdog, worker};
 pub enum Request {
     /// [`Health`]
     Health,
+    /// `Option<String>`: only [`Health::setup`], for which no sandbox is tried.
+    Setup,
     /// `()`, at next to no cost: a sign of life from the scheduler and the store's writer.
     Ping,
     /// [`Cursor`]. `repo` is a configured repository's name, or an address.
@@ -92,6 +94,7 @@ pub struct Refused(pub String);
 pub(crate) async fn handle(shared: &Arc<Shared>, request: Request) -> anyhow::Result<Value> {
     Ok(match request {
         Request::Health => to_value(health(shared).await),
+        Request::Setup => to_value(shared.config().models.as_ref().err()),
         Request::Ping => {
             shared.pulse.feel().await;
             to_value(shared.run(|_| Ok(())).await?)

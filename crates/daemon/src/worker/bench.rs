@@ -57,7 +57,16 @@ pub async fn open(
     if site.is_remote() {
         progress(&format!("Starting on {site}."));
     }
-    Ok(desk.vigil.excuse(OPENING, shared.workspaces.open_at(site, spec, &progress)).await?)
+    let open = async {
+        let workspace = shared.workspaces.open_at(site, spec, &progress).await?;
+        // Our own Worker has the files checked out during its first model call. Only once, or a
+        // checkout that keeps failing would cost a call each time.
+        if ticket.steps > 0 {
+            workspace.fill().await?;
+        }
+        Ok(workspace)
+    };
+    desk.vigil.excuse(OPENING, open).await
 }
 
 /// Waits for a place under the settings of the moment, since machines are added and taken away.

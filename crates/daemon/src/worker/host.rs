@@ -323,7 +323,9 @@ impl Host for Worker {
         &mut self,
         transcript: &mut Transcript,
     ) -> Result<Result<(Answer, Usage), Rejection>, Stop> {
-        Ok(self.ledger.ask(transcript).await)
+        // The call is seen out even if the checkout fails, so that what it cost is booked.
+        let (answer, filled) = tokio::join!(self.ledger.ask(transcript), self.workspace.fill());
+        Ok(filled.map(|()| answer)?)
     }
 
     async fn store(&mut self, entry: Entry) -> Result<Entry, Stop> {
@@ -363,6 +365,7 @@ impl Host for Worker {
     }
 
     async fn state(&mut self) -> Result<String, Stop> {
+        self.workspace.fill().await?;
         let base = self.workspace.facts().base.as_deref();
         let mut state = hands::changes(self.workspace.sandbox(), base).await?;
         if let Some(Report { status, text }) =

@@ -147,7 +147,10 @@ async fn turn(
     let agent = worker.ledger.shared.config().settings.agents.of(repo).cloned();
     match agent {
         None => take_turn(worker, setup, entries).await,
-        Some(agent) => Box::pin(outside::take_turn(worker, &agent, setup, entries, outside)).await,
+        Some(agent) => match worker.workspace.fill().await {
+            Ok(()) => Box::pin(outside::take_turn(worker, &agent, setup, entries, outside)).await,
+            Err(error) => Ending::Stopped(error.into()),
+        },
     }
 }
 

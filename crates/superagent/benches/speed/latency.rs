@@ -19,7 +19,8 @@ pub fn pipeline(figures: &mut Figures) {
         let tools = step.request.json()["tools"].to_string();
         (step.request.system().chars().count() + tools.chars().count()) as f64
     };
-    let (mut heard, mut started, mut delivered, mut prompts) = (vec![], vec![], vec![], [0.0; 2]);
+    let [mut heard, mut started, mut ran, mut delivered] = [const { Vec::new() }; 4];
+    let mut prompts = [0.0; 2];
     for run in 1..=RUNS + 1 {
         let posted = rig.request();
         let eval = rig.next();
@@ -30,14 +31,17 @@ pub fn pipeline(figures: &mut Figures) {
         started.push(worker.since(accepted));
         prompts[1] = fixed(&worker);
         worker.say(bash("echo Hello > greeting.txt"));
-        let reported = rig.next().say(report("ready", "Fixed."));
+        let worker = rig.next();
+        ran.push(worker.since(accepted));
+        let reported = worker.say(report("ready", "Fixed."));
         delivered.push(millis(rig.replied(2 * run) - reported));
         rig.settle();
     }
     assert_eq!(rig.repo.branches().len(), RUNS + 2);
-    let cold = started.remove(0);
+    let cold = ran.remove(0);
     figures.add("Inbox file to Eval request", median(heard), "ms", Some(20.0));
     figures.add("Accept to first Worker request, 1,000 files", median(started), "ms", Some(150.0));
+    figures.add("Accept to its first command's output", median(ran), "ms", Some(150.0));
     figures.add("The same for a repository's first Ticket", cold, "ms", None);
     figures.add("`ready` to result: commit, check, push, reply", median(delivered), "ms", None);
     figures.add("Eval's prompt and tools", prompts[0], "characters", Some(5_000.0));

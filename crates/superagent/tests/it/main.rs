@@ -34,6 +34,7 @@ mod saving;
 mod schedule;
 mod service;
 mod setup;
+mod starting;
 mod story;
 mod team;
 mod watching;

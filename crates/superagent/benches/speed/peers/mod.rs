@@ -76,15 +76,17 @@ fn measure(contender: &Contender, model: &Model) -> (Vec<Row>, bool) {
         let start = Instant::now();
         let transcript = run(1, &alone);
         timings.push([
-            transcript.first_step_after(start),
+            transcript.time_to_step(start, 0),
+            transcript.time_to_step(start, 1),
             transcript.time_per_step(),
             transcript.bytes(),
             transcript.uncached_bytes(&Transcript::default()),
             transcript.uncached_bytes(&previous),
+            transcript.growth(),
         ]);
         previous = transcript;
     }
-    let [start, step, bytes, cold, warm] =
+    let [start, output, step, bytes, cold, warm, growth] =
         std::array::from_fn(|at| median(timings.iter().map(|timing| timing[at])));
 
     // Weighing slows a process down, so these runs are not timed.
@@ -95,10 +97,12 @@ fn measure(contender: &Contender, model: &Model) -> (Vec<Row>, bool) {
 
     let rows = [
         ("Start to first Worker request, ms", start, TENFOLD),
+        ("Start to the first command's output, ms", output, NONE),
         ("A step, ms", step, TWICE),
         ("Bytes sent over 20 steps", bytes, TWICE),
         ("Those beyond a prefix cache that starts empty", cold, TWICE),
         ("Those beyond one that holds the previous task", warm, TWICE),
+        ("Of those, the 20 calls and their results", growth, NONE),
         ("Peak memory with 1 task, MiB", one, TENFOLD),
         ("With 8 tasks at once, the lower of the next two, MiB", apart.min(together), TENFOLD),
         ("As 8 commands, MiB", apart, NONE),

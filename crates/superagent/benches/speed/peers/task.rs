@@ -131,8 +131,15 @@ impl Transcript {
         !seen.contains(std::fs::read_link(MOUNTS).unwrap().to_str().unwrap())
     }
 
-    pub fn first_step_after(&self, start: Instant) -> f64 {
-        millis(self.steps()[0].arrived - start)
+    /// Until the request that holds the results of this many commands.
+    pub fn time_to_step(&self, start: Instant, results: usize) -> f64 {
+        millis(self.steps()[results].arrived - start)
+    }
+
+    /// What the model's own calls and their results add to the prompt, which no cache can hold.
+    pub fn growth(&self) -> f64 {
+        let steps = self.steps();
+        (prompt(steps[STEPS]).len() - prompt(steps[0]).len()) as f64
     }
 
     pub fn time_per_step(&self) -> f64 {
