@@ -1,5 +1,7 @@
 //! The commands that only read. They open the store themselves, daemon or not.
 
+use std::borrow::Cow;
+
 use anyhow::{Context, ensure};
 use daemon::Home;
 use daemon::commands::no_such;
@@ -16,10 +18,11 @@ pub fn tickets(home: &Home, all: bool, format: Format) -> anyhow::Result<()> {
         (true, false) => "No open Tickets. --all lists the ended ones.".into(),
         (false, _) => {
             let rows = tickets.iter().map(|it| {
-                let branch = it.branch.clone().unwrap_or_else(|| "-".into());
-                [it.id.to_string(), state(it), branch, it.tokens.to_string(), it.title.clone()]
+                let (id, tokens) = (it.id.to_string().into(), it.tokens.to_string().into());
+                let branch = it.branch.as_deref().unwrap_or("-").into();
+                [id, state(it).into(), branch, tokens, it.title.as_str().into()]
             });
-            let header = ["ID", "STAGE", "BRANCH", "TOKENS", "TITLE"].map(String::from);
+            let header = ["ID", "STAGE", "BRANCH", "TOKENS", "TITLE"].map(Cow::from);
             table([header].into_iter().chain(rows))
         }
     });

@@ -1,7 +1,7 @@
 //! All output. People's and models' text stays text: it cannot move the cursor or set a title.
 
 use std::borrow::Cow;
-use std::io::{IsTerminal, Write};
+use std::io::{BufWriter, IsTerminal, Write};
 
 use domain::Usage;
 use indicatif::HumanCount;
@@ -37,27 +37,31 @@ pub fn patch(diff: &str) {
 
 pub fn show<T: Serialize>(value: &T, format: Format, describe: impl FnOnce(&T) -> String) {
     if format.json {
-        let json = serde_json::to_string_pretty(value).expect("views are plain data");
-        let _ = writeln!(std::io::stdout(), "{json}");
+        let mut stdout = BufWriter::with_capacity(64 << 10, std::io::stdout().lock());
+        if serde_json::to_writer_pretty(&mut stdout, value).is_ok() {
+            let _ = writeln!(stdout);
+        }
     } else {
         print(&describe(value));
     }
 }
 
 /// Columns, each as wide as its widest cell. The last may hold several lines.
-pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn table<const N: usize>(rows: impl IntoIterator<Item = [impl AsRef<str>; N]>) -> String {
     let rows: Vec<_> = rows.into_iter().collect();
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let width = |column: usize| rows.iter().map(|row| row[column].as_ref().chars().count()).max();
     let widths: Vec<_> = (0..N - 1).map(|column| width(column).unwrap_or_default()).collect();
     let indent = format!("\n{}", " ".repeat(widths.iter().map(|width| width + 2).sum()));
     let mut table = String::new();
     for row in &rows {
         let start = table.len();
-        for (cell, width) in row.iter().zip(&widths) {
+        for (cell, width) in row.iter().map(AsRef::as_ref).zip(&widths) {
             table += cell;
             table += &indent[1..=width + 2 - cell.chars().count()];
         }
-        table += &row[N - 1].replace('\n', &indent);
+        for (at, line) in row[N - 1].as_ref().split('\n').enumerate() {
+            table.extend([if at == 0 { "" } else { &indent }, line]);
+        }
         table.truncate(start + table[start..].trim_end().len());
         table.push('\n');
     }
