@@ -30,6 +30,8 @@ pub enum Request {
     Setup,
     /// `()`, at next to no cost: a sign of life from the scheduler and the store's writer.
     Ping,
+    /// `()`. From the keeper: why a new binary is not used, for as long as there is such a one.
+    RefusedUpgrade(Option<String>),
     /// [`Cursor`]. `repo` is a configured repository's name, or an address.
     Ask { from: String, text: String, repo: String },
     /// [`Cursor`]
@@ -98,6 +100,10 @@ pub(crate) async fn handle(shared: &Arc<Shared>, request: Request) -> anyhow::Re
         Request::Ping => {
             shared.pulse.feel().await;
             to_value(shared.run(|_| Ok(())).await?)
+        }
+        Request::RefusedUpgrade(why) => {
+            shared.report("upgrade", why);
+            Ok(Value::Null)
         }
         Request::Ask { from, text, repo } => {
             let repo = name_of(shared, repo);

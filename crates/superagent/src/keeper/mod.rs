@@ -1,23 +1,26 @@
 //! The keeper: a small parent that starts the daemon again when it dies, hangs or is upgraded.
 //!
 //! It goes on from its old binary after an upgrade, so what it asks of a daemon (`kept`,
-//! `kept --check`, [`RESTARTS`] and a ping) must keep its meaning.
+//! `kept --check`, [`RESTARTS`], a ping and a refused upgrade) must keep its meaning.
 
 pub mod binary;
+mod fallback;
+mod upgrade;
 mod vigil;
 
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use daemon::{Home, STEADY};
 use rustix::process::{Pid, Signal};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep, timeout};
 
-use self::binary::Edition;
+use self::fallback::Fallback;
+use self::upgrade::until_upgraded;
 use self::vigil::BEAT;
 use crate::log::{self, Log};
 use crate::role::{self, Role};
@@ -34,6 +37,7 @@ const LAST_WORDS_BYTES: u64 = 16 << 10;
 struct Keeper<'a> {
     home: &'a Home,
     binary: PathBuf,
+    fallback: Fallback,
     /// A service has no shell's variables, and gets the saved ones.
     is_service: bool,
     ending: Ending,
@@ -61,7 +65,9 @@ pub async fn keep(home: &Home, is_service: bool) -> anyhow::Result<()> {
     ensure!(Role::Keeper.claim(home, Duration::ZERO).await?, run::already_runs(home));
     std::env::set_current_dir("/")?;
     Log::File(log::path(home)).begin();
-    let keeper = Keeper { home, binary, is_service, ending, has_been_up: false, restarts: 0 };
+    let fallback = Fallback::new(home);
+    let keeper =
+        Keeper { home, binary, fallback, is_service, ending, has_been_up: false, restarts: 0 };
     keeper.keep().await.inspect_err(|error| tracing::error!("keeper: {error:#}"))
 }
 
@@ -80,6 +86,7 @@ impl Keeper<'_> {
                 End::Failed(cause) => cause,
             };
             ensure!(self.has_been_up, "the daemon {cause}");
+            self.fallback.ended(&cause);
             self.restarts += 1;
             if born.elapsed() > LONGEST_PAUSE {
                 pause = Duration::ZERO;
@@ -99,13 +106,15 @@ impl Keeper<'_> {
 
     async fn one_life(&mut self) -> anyhow::Result<End> {
         let edition = binary::edition(&self.binary);
-        let mut check = self.command()?;
+        let (program, refused) = self.fallback.choose(&self.binary, edition)?;
+        let mut check = self.command(&self.binary)?;
         check.arg("--check").kill_on_drop(true);
-        let daemon = self.command()?.spawn();
-        let mut daemon = daemon.with_context(|| self.binary.display().to_string())?;
+        let daemon = self.command(&program)?.spawn();
+        let mut daemon = daemon.with_context(|| program.display().to_string())?;
         let pid = daemon.id().and_then(|id| Pid::from_raw(id as i32)).expect("not yet waited for");
         let last_words = last_words(&mut daemon);
         let up = || {
+            self.fallback.came_up();
             if !std::mem::replace(&mut self.has_been_up, true) {
                 terminal::print(&format!(
                     "Started. The log is {}.",
@@ -124,7 +133,7 @@ impl Keeper<'_> {
                 daemon.kill().await?;
                 return Ok(End::Failed("did not answer, and was killed".into()));
             }
-            () = until_upgraded(&self.binary, edition, check) => End::Upgraded,
+            () = until_upgraded(self.home, &self.binary, edition, refused, check) => End::Upgraded,
         };
         let _ = role::send(pid, Signal::TERM);
         if timeout(Role::Daemon.grace(), daemon.wait()).await.is_err() {
@@ -133,8 +142,8 @@ impl Keeper<'_> {
         Ok(end)
     }
 
-    fn command(&self) -> anyhow::Result<Command> {
-        let mut command = Command::new(&self.binary);
+    fn command(&self, program: &Path) -> anyhow::Result<Command> {
+        let mut command = Command::new(program);
         command.arg("--home").arg(self.home.path()).arg("kept");
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
         if self.is_service {
@@ -160,31 +169,4 @@ fn last_words(daemon: &mut Child) -> tokio::task::JoinHandle<Vec<u8>> {
 fn ended(status: ExitStatus, said: &[u8]) -> String {
     let cause = crate::cause_in(said).map(|cause| format!(": {cause}"));
     format!("ended ({status}){}", cause.unwrap_or_default())
-}
-
-/// Returns once there is a new binary that is whole, runs, and accepts the settings and the store.
-/// Until then the old daemon is the better one.
-async fn until_upgraded(binary: &Path, running: Edition, mut check: Command) {
-    let (mut last, mut refused) = (running, None);
-    loop {
-        sleep(BEAT).await;
-        let now = binary::edition(binary);
-        if std::mem::replace(&mut last, now) != now || now == running || now.is_none() {
-            continue;
-        }
-        match passes(&mut check).await {
-            Ok(()) => return tracing::info!("keeper: restarting the daemon from the new binary"),
-            Err(_) if refused == now => sleep(5 * BEAT).await,
-            Err(error) => tracing::warn!("keeper: the new binary is not used yet: {error:#}"),
-        }
-        refused = now;
-    }
-}
-
-async fn passes(check: &mut Command) -> anyhow::Result<()> {
-    let output = timeout(LONGEST_PAUSE, check.output()).await??;
-    if !output.status.success() {
-        bail!("it {}", ended(output.status, &output.stderr));
-    }
-    Ok(())
 }

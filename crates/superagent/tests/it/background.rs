@@ -324,7 +324,7 @@ fn a_new_binary_takes_over_once_it_works() {
     let _interrupted = team.begin(&model).then(fix());
     let daemon = pid(&team, "daemon");
     script(&team.path("superagent"), "echo 'needs a newer libc' >&2; exit 1");
-    logs(&team, "needs a newer libc");
+    has(team.problems(1), "needs a newer libc");
     assert_eq!(team.json(&["status"])["pid"], daemon);
 
     script(&team.path("superagent"), &format!("VERSION=two exec '{BINARY}' \"$@\""));
@@ -332,6 +332,24 @@ fn a_new_binary_takes_over_once_it_works() {
     has(fs::read_to_string(format!("/proc/{daemon}/environ")).unwrap(), "VERSION=two");
     model.worker("T-1").say(ready());
     team.expect("result");
+}
+
+#[test]
+fn the_previous_binary_comes_back_when_the_new_one_does_not_come_up() {
+    let (team, model) = prepare("");
+    let _stopper = started_by_link(&team);
+    let broken = r#"case "$*" in *--check) exit 0;; esac; echo 'cannot migrate' >&2; exit 1"#;
+    script(&team.path("superagent"), broken);
+    logs(&team, "upgrade: the new binary is not used yet");
+    has(team.problems(1), "cannot migrate");
+    team.complete(&model);
+
+    let daemon = pid(&team, "daemon");
+    script(&team.path("superagent"), &format!("exec '{BINARY}' \"$@\""));
+    successor(&team, daemon);
+    team.problems(0);
+    let copy = team.home().join("previous-binary");
+    until("the copy to go", || (!copy.exists()).then_some(()));
 }
 
 #[test]
