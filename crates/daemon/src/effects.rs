@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use domain::{Delivery, Outcome, PullRequest, Reply, Ticket, TicketId, TriggerId, speech};
+use jiff::{SignedDuration, Timestamp};
 use sources::{Proposal, PullState, Source, SourceError};
 use store::{EffectId, Outbound, ReplyId, StoredEffect};
 use workspace::Published;
@@ -17,6 +18,8 @@ use crate::watchdog::{self, STRIKES};
 pub const PUSHES: &str = "pushes";
 /// With a Source, a slash and a place, the part whose problem it is when a reply fails.
 pub const REPLIES: &str = "replies to ";
+/// How long a reply waits for a Source that has left the settings. Its problem lasts as long.
+const SOURCE_AWAITED: SignedDuration = SignedDuration::from_hours(24);
 
 /// `None` if the effect was dropped since it was picked, as when its Ticket was stopped.
 type Tried = Result<Option<Attempt>, SourceError>;
@@ -72,7 +75,13 @@ async fn send(shared: &Shared, effect: &StoredEffect, reply: ReplyId) -> Tried {
     });
     let Some((thread, reply)) = load.await else { return Ok(None) };
     let name = thread.audience.source;
-    let sent = in_time(shared, effect, source(shared, &name)?.send(&reply)).await;
+    let sent = match source(shared, &name) {
+        Ok(source) => in_time(shared, effect, source.send(&reply)).await,
+        Err(gone) if Timestamp::now().duration_since(reply.at) > SOURCE_AWAITED => {
+            Err(SourceError::Final(gone.to_string()))
+        }
+        Err(gone) => Err(gone),
+    };
     let problem = sent.as_ref().err().map(|error| format!("cannot send a reply: {error}"));
     shared.report(&format!("{REPLIES}{name}/{}", reply.place), problem);
     sent.map(|message| Some(Attempt::Sent(message)))

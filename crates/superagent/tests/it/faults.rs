@@ -86,3 +86,25 @@ fn a_token_that_is_revoked_during_work_delays_its_result_and_loses_nothing() {
     project.problems(0);
     project.all_seen(&model, 2);
 }
+
+#[test]
+fn a_reply_whose_source_has_left_the_settings_is_a_problem_and_waits_a_day() {
+    let (team, model) = start("");
+    let worker = team.begin(&model).then(fix());
+    let settings = fs::read_to_string(team.home().join("superagent.toml")).unwrap();
+    let mut settings: toml::Table = settings.parse().unwrap();
+    settings.remove("sources");
+    team.configure(&settings.to_string());
+    until("no Source", || (team.json(&["status"])["sources"] == json!([])).then_some(()));
+    worker.say(ready());
+    has(team.problems(1), "no longer have [sources.inbox]");
+
+    let store = rusqlite::Connection::open(team.home().join("state.db")).unwrap();
+    let age = "UPDATE replies SET body = json_set(body, '$.at', '2020-01-01T00:00:00Z')";
+    store.execute(age, []).unwrap();
+    let log = || team.ok(&["ticket", "log", "T-1"]);
+    until("it to be given up", || log().contains("result to alice (failed)").then_some(()));
+    team.set("");
+    has(team.expect("problem"), "T-1");
+    team.problems(0);
+}
