@@ -134,11 +134,11 @@ impl Tx<'_> {
         Ok(has_any)
     }
 
-    /// Deletes a batch of the steps and checks from before the start of a Ticket's transcript.
+    /// Deletes a batch of the steps, notes and checks from before the start of a Ticket's transcript.
     pub fn prune_steps(&self, ticket: TicketId) -> Result<()> {
         let sql = "DELETE FROM timeline WHERE id IN (
                        SELECT id FROM timeline WHERE ticket = ?1
-                       AND kind IN ('entry', 'compacted', 'check')
+                       AND kind != 'milestone'
                        AND id < (SELECT max(id) FROM timeline WHERE ticket = ?1 AND kind = 'compacted')
                        LIMIT ?2)";
         if self.execute(sql, params![ticket.0, BATCH])? < BATCH as usize {

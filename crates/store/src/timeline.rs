@@ -9,6 +9,9 @@ use serde::de::DeserializeOwned;
 use crate::tx::{Json, Time, json, time};
 use crate::{Result, Signal, Tx};
 
+/// More than a failed launch adds to a timeline.
+const MOMENTS_OF_A_TRY: u32 = 10;
+
 pub struct Moment<E> {
     pub id: i64,
     pub at: Timestamp,
@@ -41,8 +44,13 @@ impl Tx<'_> {
         self.add_moment(ticket, "compacted", entries)
     }
 
+    /// An undelivered Ticket is tried for as long as it takes, so what each try says is kept once.
     pub fn add_note(&self, ticket: TicketId, note: &str) -> Result<()> {
-        self.add_moment(ticket, "note", note)
+        let sql = "SELECT EXISTS (SELECT 1 FROM tickets WHERE id = ?1 AND stage = 'undelivered')
+                      AND EXISTS (SELECT 1 FROM timeline WHERE kind = 'note' AND body = ?2 AND id IN (
+                          SELECT id FROM timeline WHERE ticket = ?1 ORDER BY id DESC LIMIT ?3))";
+        let is_repeat = self.value(sql, params![ticket.0, Json(note), MOMENTS_OF_A_TRY])?;
+        if is_repeat { Ok(()) } else { self.add_moment(ticket, "note", note) }
     }
 
     pub(crate) fn add_moment(

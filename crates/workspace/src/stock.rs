@@ -67,6 +67,11 @@ impl Workspaces {
         }
     }
 
+    /// For the saved work of a workspace that will never be opened again.
+    pub fn discard_saved(&self, name: &str) -> Result<()> {
+        files::discard(&self.home.saved, &self.home.saved.join(name))
+    }
+
     pub fn sealed(&self) -> Vec<SealedCommit> {
         let mut all = Vec::new();
         for mirror in files::entries(&self.home.mirrors) {

@@ -1,4 +1,4 @@
-//! Pruning workspaces, snapshots and sealed commits.
+//! Pruning workspaces, snapshots, sealed commits and saved work.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -15,6 +15,8 @@ use crate::shared::Shared;
 const SPARE_BYTES: u64 = 2 << 30;
 /// A workspace that cannot be saved is tried again after so many passes.
 const PASSES_BETWEEN_TRIES: u32 = 6;
+/// How many Tickets one query looks at, which a page may have to wait for.
+const TICKETS_AT_ONCE: usize = 500;
 
 /// What is remembered between passes of each idle folder, for as long as it stays idle.
 #[derive(Default)]
@@ -79,6 +81,7 @@ impl Disk {
             }
         }
         prune_sealed(shared).await?;
+        prune_saved(shared, days_ago(retention.transcript_days)).await?;
         let mut problems =
             Vec::from_iter(self.0.values().filter_map(|it| Some(it.failure.clone()?.0)));
         problems.sort();
@@ -168,4 +171,29 @@ async fn prune_sealed(shared: &Shared) -> anyhow::Result<()> {
         }
     }
     outcome
+}
+
+/// After a merge or a close a Ticket goes on in a new workspace, and never opens the old one again.
+async fn prune_saved(shared: &Shared, before: Timestamp) -> anyhow::Result<()> {
+    let workspaces = &shared.workspaces;
+    for names in workspaces.saved_names().chunks(TICKETS_AT_ONCE).map(<[_]>::to_vec) {
+        let left_behind = shared.readers.read(move |tx| {
+            let mut left_behind = Vec::new();
+            for name in names {
+                let Some(id) = owner(&name) else { continue };
+                if tx.find_ticket(id)?.is_some_and(|ticket| ticket.workspace() != name) {
+                    left_behind.push(name);
+                }
+            }
+            Ok(left_behind)
+        });
+        for name in left_behind.await? {
+            let saved = workspaces.saved_at(&name)?.and_then(|it| Timestamp::try_from(it).ok());
+            if saved.is_some_and(|saved| saved < before) {
+                let _keeping = shared.keeping.lock().await;
+                workspaces.discard_saved(&name)?;
+            }
+        }
+    }
+    Ok(())
 }

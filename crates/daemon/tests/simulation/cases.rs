@@ -266,3 +266,22 @@ fn a_hold_is_told_only_to_those_whom_it_holds_up() {
     assert_eq!(rig.said(), ["acknowledgement", "problem"]);
     assert!(rig.run(|cx| cx.tx.replies_in(ask.thread, ReplyId::default())).is_empty());
 }
+
+#[test]
+fn a_ticket_that_cannot_start_for_days_notes_each_cause_once() {
+    let mut rig = Rig::with_tickets(&["Fix it"]);
+    let id = TicketId(1);
+    for cause in [["No route."; 50], ["No such host."; 50]].concat() {
+        rig.run(|cx| {
+            let mut ticket = cx.tx.ticket(id)?;
+            ticket.launch(cx.tx.now());
+            cx.tx.save_ticket(&ticket)?;
+            cx.tx.add_note(id, "Fetching widgets")?;
+            Seat { ticket: id, number: 1 }.take(cx, None, |it| it.undelivered(cause))
+        });
+    }
+    let log = rig.run(|cx| daemon::views::log(cx.tx, id));
+    let notes = log.iter().filter(|it| it.kind == daemon::views::LogKind::Note);
+    let ends: Vec<_> = notes.filter_map(|it| it.text.rsplit(": ").next()).collect();
+    assert_eq!(ends, ["Fetching widgets", "No route.", "No such host."]);
+}

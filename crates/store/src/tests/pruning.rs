@@ -100,6 +100,7 @@ fn a_transcript_is_whole_or_empty_at_every_step_of_pruning() {
         let (open, ended) = (TicketId(1), TicketId(2));
         for ticket in [open, ended] {
             (0..250).try_for_each(|n| tx.add_entry(ticket, &n))?;
+            tx.add_note(ticket, "(delegate) bash make")?;
         }
         assert_eq!(tx.ended_with_steps(day(0))?, None);
         let mut emptied = 0;
@@ -110,6 +111,7 @@ fn a_transcript_is_whole_or_empty_at_every_step_of_pruning() {
             assert!(tx.transcript::<serde_json::Value>(ticket)?.is_empty());
         }
         assert_eq!((emptied, count(tx, "timeline WHERE ticket = 2 AND kind = 'entry'")), (1, 0));
+        assert_eq!(count(tx, "timeline WHERE ticket = 2 AND kind = 'note'"), 0);
         assert!(count(tx, "timeline WHERE ticket = 1 AND kind = 'entry'") >= 250);
         Ok(())
     };

@@ -50,6 +50,25 @@ fn a_pruned_ticket_still_shows_its_diff_and_resumes_on_its_branch() {
 }
 
 #[test]
+fn saved_work_goes_with_the_steps_only_if_its_branch_was_merged() {
+    let (team, model) = start("");
+    team.complete(&model);
+    team.repo.git(&["merge", "-q", BRANCH]);
+    team.follow_up("Add a farewell");
+    model.worker("T-1").then(bash("echo Bye >farewell.txt")).say(report("dropped", "Not now."));
+    team.expect("result");
+    team.change(NO_WORKSPACES);
+    gone(&team, WORK);
+    gone(&team, &format!("{WORK}-2"));
+    assert!(team.home().join("saved/1-fix-the-typo").exists());
+
+    team.change(&format!("{NO_WORKSPACES}\nretention.transcript_days = 1e-6"));
+    gone(&team, "saved/1-fix-the-typo");
+    team.follow_up("Now");
+    assert_eq!(model.worker("T-1").then(bash("cat farewell.txt")).last(), "Bye");
+}
+
+#[test]
 fn unpublished_work_is_saved_first_and_work_in_hand_is_never_pruned() {
     let (team, model) = start(NO_WORKSPACES);
     let edit = "echo draft >notes.txt; git add .; git commit -qm Notes; echo Hello >greeting.txt";
