@@ -13,7 +13,7 @@ pub struct Workers {
     pub max: usize,
     pub branch_prefix: String,
     pub blocked_commands: Vec<String>,
-    /// How long a job may outlive its turn.
+    /// How long a Worker may wait for a job.
     pub job_minutes: f64,
 }
 

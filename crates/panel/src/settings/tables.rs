@@ -252,7 +252,7 @@ pub fn workers(v: &Visit) -> Vec<Field> {
         "Worker 不得运行的命令，每行一个，例如 `npm publish`。" }
         .unless_set(v.t("None", "无")),
         field! { v, "job_minutes", Number, "Minutes for a job", "后台任务时限（分钟）",
-        "How long a job may outlive its turn.", "回合结束后，后台任务还能运行多久。" },
+        "How long a Worker may wait for a job.", "Worker 最多等待后台任务多久。" },
         agent,
         command,
     ]
