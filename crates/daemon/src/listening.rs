@@ -17,6 +17,9 @@ use crate::config::Config;
 use crate::shared::Shared;
 use crate::watchdog::BUG;
 
+/// With a Source's name, the part whose problem it is when that cannot listen.
+pub const SOURCES: &str = "sources.";
+
 /// Follows the settings: a Source that changes is started again, and no other.
 pub async fn supervise(shared: Arc<Shared>) {
     let mut configs = shared.configs.subscribe();
@@ -69,7 +72,7 @@ async fn listen(source: Arc<dyn Source>, door: Door) {
 }
 
 fn part(source: &str) -> String {
-    format!("sources.{source}")
+    format!("{SOURCES}{source}")
 }
 
 struct Door {

@@ -30,7 +30,7 @@ impl Home {
         if path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
             let mut bytes = [0u8; 32];
             getrandom::fill(&mut bytes)?;
-            let token: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+            let token = hex::encode(bytes);
             let part = path.with_added_extension("part");
             let write = || {
                 let mut file = File::options()

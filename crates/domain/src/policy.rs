@@ -27,7 +27,7 @@ impl Policy {
     /// A hash of the content.
     pub fn version(&self) -> String {
         let content = serde_json::to_vec(self).expect("a Policy has only text keys");
-        Sha256::digest(content).iter().take(6).map(|byte| format!("{byte:02x}")).collect()
+        hex::encode(&Sha256::digest(content)[..6])
     }
 
     /// The repositories that a message may ask for. On a forge that is only its own project's.

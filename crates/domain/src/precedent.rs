@@ -27,14 +27,11 @@ impl Precedent {
 
     pub fn has_the_words_of(&self, trigger: &Trigger) -> bool {
         let (theirs, own) = (text::head(&trigger.message.text, COMPARED_CHARS), &self.text);
-        fn letters(text: &str) -> impl Iterator<Item = char> {
-            text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
-        }
         // A picture or an emoji says what its words do not, and so may the end of a long alert.
         let comparable = trigger.message.attachments.is_empty()
-            && letters(own).next().is_some()
+            && text::letters(own).next().is_some()
             && (self.chars <= COMPARED_CHARS || self.chars == trigger.message.text.chars().count());
-        comparable && letters(own).eq(letters(theirs))
+        comparable && text::letters(own).eq(text::letters(theirs))
     }
 }
 

@@ -19,7 +19,7 @@ pub fn check<'a>(
     readers: Visibility,
     chat: impl IntoIterator<Item = &'a Message>,
 ) -> Result<(), String> {
-    let letters = letters(prose);
+    let letters = String::from_iter(text::letters(prose));
     let passages: HashSet<_> = letters.as_bytes().windows(PASSAGE_BYTES).collect();
     for message in chat {
         let is_confidential = message.visibility == Visibility::Confidential;
@@ -29,18 +29,21 @@ pub fn check<'a>(
             return Err(format!("it holds {id}, {origin}'s link or id. Leave that out"));
         }
         let is_opening = message.id.split('@').next() == message.thread.as_deref();
-        let title = self::letters(message.text.lines().next().unwrap_or_default());
-        if is_confidential && is_opening && title.len() >= TITLE_BYTES && letters.contains(&title) {
-            return Err(format!("it holds the title of {origin}. Use your own words"));
+        if is_confidential && is_opening {
+            let title = message.text.lines().next().unwrap_or_default();
+            let title = String::from_iter(text::letters(title));
+            if title.len() >= TITLE_BYTES && letters.contains(&title) {
+                return Err(format!("it holds the title of {origin}. Use your own words"));
+            }
         }
         // What was said to the agent, such as a stack trace, is meant to be used.
-        if readers == Visibility::Private
+        let is_for_use = readers == Visibility::Private
             && message.addressee == Addressee::Agent
-            && !is_confidential
-        {
+            && !is_confidential;
+        if is_for_use || passages.is_empty() {
             continue;
         }
-        let said = self::letters(text::head(&message.text, MESSAGE_CHARS));
+        let said = String::from_iter(text::letters(text::head(&message.text, MESSAGE_CHARS)));
         if let Some(at) =
             said.as_bytes().windows(PASSAGE_BYTES).position(|it| passages.contains(it))
         {
@@ -51,11 +54,6 @@ pub fn check<'a>(
         }
     }
     Ok(())
-}
-
-/// So that spacing, case and Markdown hide no quotation.
-fn letters(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// An inbox's `dev` or `alice` is an ordinary word.

@@ -43,6 +43,11 @@ pub fn words(text: &str) -> usize {
         + text.chars().filter(|&c| unspaced(c)).count().div_ceil(2)
 }
 
+/// Its letters and digits in lower case, which spacing and Markdown do not change.
+pub(crate) fn letters(text: &str) -> impl Iterator<Item = char> {
+    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
+}
+
 /// Whether it is of a script whose words cannot be found by spaces. Korean joins particles to them.
 pub fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{3005}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}')

@@ -94,8 +94,7 @@ impl Tx<'_> {
 
     /// Returns its hash.
     fn add_prompt(&self, text: &str) -> Result<String> {
-        let hash: String =
-            Sha256::digest(text)[..16].iter().map(|it| format!("{it:02x}")).collect();
+        let hash = hex::encode(&Sha256::digest(text)[..16]);
         self.execute("INSERT OR IGNORE INTO prompts VALUES (?, ?)", [&hash, text])?;
         Ok(hash)
     }

@@ -58,10 +58,6 @@ impl Tx<'_> {
         self.first("SELECT body FROM tickets WHERE id = ?", [id.0], ticket)
     }
 
-    pub fn all_tickets(&self) -> Result<Vec<Ticket>> {
-        self.all("SELECT body FROM tickets ORDER BY id", [], ticket)
-    }
-
     pub fn open_tickets(&self) -> Result<Vec<Ticket>> {
         self.all("SELECT body FROM tickets WHERE stage != 'ended' ORDER BY id", [], ticket)
     }

@@ -15,6 +15,7 @@ use tokio::time::{Instant, timeout};
 
 use super::episodes::Episodes;
 use crate::effects::{PUSHES, REPLIES};
+use crate::listening::SOURCES;
 use crate::shared::Shared;
 use crate::watchdog::RESTARTS;
 use crate::{Problem, watchdog};
@@ -126,7 +127,7 @@ fn troubles(shared: &Shared) -> BTreeSet<Trouble> {
 /// What follows a slash in a part's name is a place, which is not for other conversations.
 fn trouble(Problem { part, text, .. }: Problem) -> Trouble {
     let part = part.split('/').next().unwrap_or_default();
-    if let Some(source) = part.strip_prefix("sources.") {
+    if let Some(source) = part.strip_prefix(SOURCES) {
         return Trouble::Source(source.into());
     }
     if let Some(source) = part.strip_prefix(REPLIES) {

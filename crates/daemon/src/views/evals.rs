@@ -79,11 +79,6 @@ pub fn decision(tx: &Tx, id: DecisionId) -> Result<Option<DecisionDetail>> {
     }))
 }
 
-/// How many Decisions there are of each verdict that has any.
-pub fn decision_counts(tx: &Tx) -> Result<BTreeMap<Verdict, u64>> {
-    tx.verdict_counts().map(by_verdict)
-}
-
 pub(super) fn by_verdict(counts: Counts) -> BTreeMap<Verdict, u64> {
     counts.into_iter().filter_map(|(name, count)| Some((name.parse().ok()?, count))).collect()
 }

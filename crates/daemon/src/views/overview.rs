@@ -24,7 +24,7 @@ use crate::config::Config;
 /// How many of each kind are shown. The counts tell whether there are more.
 const SHOWN: u32 = 10;
 const DAYS: i32 = 30;
-pub(crate) const FOR_A_PERSON: [Stage; 5] =
+pub const FOR_A_PERSON: [Stage; 5] =
     [Stage::Question, Stage::Blocked, Stage::Failed, Stage::Undelivered, Stage::Review];
 const IN_PROGRESS: [Stage; 3] = [Stage::Working, Stage::Waiting, Stage::Queued];
 

@@ -10,6 +10,8 @@ use store::{FateKind, Result, Tx, Wanted};
 use super::triggers::{LISTED_CHARS, trigger_row};
 use super::{Live, TriggerRow};
 use crate::Problem;
+use crate::effects::REPLIES;
+use crate::listening::SOURCES;
 
 const MOST_POSITIONS: usize = 200;
 const POSITION_CHARS: usize = 200;
@@ -81,7 +83,7 @@ fn row(tx: &Tx, live: &Live, name: String) -> Result<SourceRow> {
         Some(settings) => Some(settings.kind()),
         None => (name == CLI).then(|| CLI.to_owned()),
     };
-    let (listening, replying) = (format!("sources.{name}"), format!("replies to {name}/"));
+    let (listening, replying) = (format!("{SOURCES}{name}"), format!("{REPLIES}{name}/"));
     let own = |it: &&Problem| it.part == listening || it.part.starts_with(&replying);
     let problem = live.problems.iter().find(own);
     let state = match (&kind, problem) {

@@ -27,6 +27,8 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use domain::{Ticket, TicketId};
+
 use crate::world::World;
 
 const RUNS: u64 = 16;
@@ -109,4 +111,8 @@ fn run(seed: u64) -> Result<Reached, String> {
     let shown = if std::env::var_os("SUPERAGENT_SIM_SEED").is_some() { usize::MAX } else { 40 };
     let steps = world.log[world.log.len().saturating_sub(shown)..].join("\n");
     Err(format!("The last steps:\n{steps}\n\n{message}\nReplay with SUPERAGENT_SIM_SEED={seed}"))
+}
+
+fn all_tickets(tx: &store::Tx) -> store::Result<Vec<Ticket>> {
+    (1..=tx.last_ticket()?.0).map(|id| tx.ticket(TicketId(id))).collect()
 }

@@ -114,7 +114,7 @@ fn messages_decisions_and_replies_read_back_whole() {
 #[test]
 fn tickets_and_their_transcripts_read_back_whole() {
     with_migrated_store(|tx| {
-        let tickets = tx.all_tickets()?;
+        let tickets = crate::all_tickets(tx)?;
         assert_whole(&tickets, "SELECT body FROM tickets ORDER BY id");
         let stages = tickets.iter().map(|it| it.stage());
         assert_whole(stages, "SELECT json_quote(stage) FROM tickets ORDER BY id");

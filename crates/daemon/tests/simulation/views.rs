@@ -7,7 +7,7 @@ use domain::{Action, Fate, Stage, TriggerId};
 use store::{Result, Tx};
 
 pub fn agree(tx: &Tx) -> Result<()> {
-    let tickets = tx.all_tickets()?;
+    let tickets = crate::all_tickets(tx)?;
     let rows: Vec<views::TicketRow> = tickets.iter().map(Into::into).collect();
     assert_eq!(views::tickets(tx, true)?, rows, "views: the listing is off");
     let counts = views::ticket_counts(tx)?;

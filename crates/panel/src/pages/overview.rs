@@ -1,6 +1,6 @@
 //! Does anything need me, and is all well?
 
-use daemon::views::{Overview, SourceState};
+use daemon::views::{FOR_A_PERSON, Overview, SourceState};
 use domain::CLI;
 use maud::{Markup, html};
 
@@ -35,8 +35,7 @@ fn needs(v: &Visit, overview: &Overview) -> Markup {
     if attention::count(shown) == 0 {
         return html! { p.calm { span.glyph.good { (Icon::DONE) } (v.t("Nothing needs you.", "没有需要你处理的事。")) } };
     }
-    let waiting: u64 =
-        ui::FOR_A_PERSON.iter().filter_map(|it| metrics.tickets.stages.get(it)).sum();
+    let waiting: u64 = FOR_A_PERSON.iter().filter_map(|it| metrics.tickets.stages.get(it)).sum();
     let tickets = waiting.saturating_sub(shown.tickets.len() as u64);
     let decisions =
         metrics.unsettled.values().sum::<u64>().saturating_sub(shown.decisions.len() as u64);

@@ -1,15 +1,12 @@
 //! What surrounds every page.
 
 use axum::response::IntoResponse;
-use daemon::views::Metrics;
+use daemon::views::{FOR_A_PERSON, Metrics};
 use domain::Stage;
 use maud::{DOCTYPE, Markup, html};
 
 use super::{Icon, form};
 use crate::{Answer, Visit, assets};
-
-pub const FOR_A_PERSON: [Stage; 5] =
-    [Stage::Question, Stage::Blocked, Stage::Failed, Stage::Undelivered, Stage::Review];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Section {

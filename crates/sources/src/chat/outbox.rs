@@ -85,7 +85,7 @@ impl Outbox {
 fn key(reply: &Reply, part: usize) -> String {
     let Reply { place, id, at, .. } = reply;
     let hash = Sha256::digest(format!("{place} {id} {} {part}", at.as_millisecond()));
-    hash.iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&hash[..16])
 }
 
 /// The ids of the leading `parts` that the chat already shows.

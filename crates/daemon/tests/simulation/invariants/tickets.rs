@@ -16,7 +16,7 @@ use crate::workers::Act;
 
 impl Review<'_> {
     pub fn tickets(&mut self) -> Result<()> {
-        let tickets = self.tx.all_tickets()?;
+        let tickets = crate::all_tickets(self.tx)?;
         for ticket in &tickets[self.record.tickets.len()..] {
             self.accepted(ticket);
         }
