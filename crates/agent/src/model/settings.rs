@@ -217,7 +217,12 @@ impl ModelSettings {
         let priced = |p: Prices| {
             [p.input, p.cached, p.output].iter().all(|n| (0.0..f64::INFINITY).contains(n))
         };
-        let forced = self.api == Api::Anthropic && self.tool_choice == ToolChoice::Required;
+        // Neither service lets a call be forced while its model thinks, and DeepSeek's think unasked.
+        let may_force = match self.api {
+            Api::Deepseek => self.reasoning == Some(Reasoning::Off),
+            Api::Anthropic => !self.thinks(),
+            Api::Openai => true,
+        };
         let fault = if self.name.trim().is_empty() {
             "name is empty: give the model's name, or leave the setting out"
         } else if self.context_tokens < 1000 {
@@ -230,8 +235,8 @@ impl ModelSettings {
             "idle_seconds must be from 1 to 86400"
         } else if !self.prices.is_none_or(priced) {
             "prices must be 0 or more, per million tokens"
-        } else if forced && self.thinks() {
-            "tool_choice must be \"auto\" while an Anthropic model reasons: change it, or set reasoning = \"off\""
+        } else if self.tool_choice == ToolChoice::Required && !may_force {
+            "tool_choice must be \"auto\" while a DeepSeek or Anthropic model reasons: change it, or set reasoning = \"off\""
         } else {
             return Ok(());
         };

@@ -73,6 +73,10 @@ fn chat(request: &Request) -> Verdict {
     let deepseek = request.flavour == Flavour::Deepseek;
     require(deepseek || body["thinking"].is_null(), "unknown parameter: thinking")?;
     let thinking = deepseek && body["tools"].is_array() && body["thinking"]["type"] != "disabled";
+    require(
+        !thinking || body["tool_choice"] != "required",
+        "Thinking mode does not support this tool_choice",
+    )?;
     for message in request.messages() {
         let content = &message["content"];
         require(

@@ -62,6 +62,7 @@ async fn settings_take_each_apis_form() {
         ["deepseek", {"reasoning": "off"}, {"thinking": {"type": "disabled"}, "reasoning_effort": null}],
         ["deepseek", {"reasoning": "medium"}, {"thinking": {"type": "enabled"}, "reasoning_effort": "high"}],
         ["deepseek", {"reasoning": "max"}, {"reasoning_effort": "max"}],
+        ["deepseek", {"reasoning": "off", "tool_choice": "required"}, {"tool_choice": "required"}],
         ["openai", {"reasoning": "off"}, {"thinking": null, "reasoning_effort": "none"}],
         ["openai", {"temperature": 0.0, "tool_choice": "required"}, {"temperature": 0.0, "tool_choice": "required"}],
         ["openai", {"max_tokens_field": "max_completion_tokens", "max_output_tokens": 9}, {"max_tokens": null, "max_completion_tokens": 9}],
@@ -81,7 +82,8 @@ async fn settings_take_each_apis_form() {
 async fn without_tools_none_is_required() {
     for api in APIS {
         let transcript = Transcript::new("Sum up.".into(), vec![], vec![told("Hi.")]);
-        let request = request_for(api, json!({"tool_choice": "required"}), transcript).await;
+        let table = json!({"reasoning": "off", "tool_choice": "required"});
+        let request = request_for(api, table, transcript).await;
         assert!(!text(&request).contains("tool"), "{}", text(&request));
     }
 }

@@ -57,6 +57,8 @@ fn a_bad_value_is_named() {
         (json!({"temperature": -1}), "temperature"),
         (json!({"idle_seconds": 0}), "idle_seconds"),
         (json!({"prices": {"input": -1, "cached": 0, "output": 0}}), "prices"),
+        (json!({"tool_choice": "required"}), "tool_choice"),
+        (json!({"reasoning": "low", "tool_choice": "required"}), "tool_choice"),
         (
             json!({"api": "anthropic", "reasoning": "high", "tool_choice": "required"}),
             "tool_choice",
