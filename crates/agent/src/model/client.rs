@@ -13,7 +13,7 @@ use sse_core::{SseDecoder, SseEvent};
 use tokio::sync::OnceCell;
 use tokio::time;
 
-use super::entry::Answer;
+use super::entry::{Answer, BYTES_PER_TOKEN};
 use super::error::{Cause, Failure, ModelError};
 use super::settings::{Api, ModelSettings};
 use super::transcript::Transcript;
@@ -30,8 +30,6 @@ const LINGER: Duration = Duration::from_millis(100);
 pub(super) const MAX_ANSWER_BYTES: NonZeroUsize = NonZeroUsize::new(8 << 20).unwrap();
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const MAX_DETAIL_CHARS: usize = 600;
-/// For a server that reports no usage. Prose has about four, code about three.
-pub(super) const BYTES_PER_TOKEN: usize = 3;
 
 #[derive(Clone)]
 pub struct Model {

@@ -5,6 +5,8 @@ use std::ops::Not;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// For tokens that no server has counted. Cautious: prose runs to about 4, code to 3.5, Chinese to 3.
+pub const BYTES_PER_TOKEN: usize = 3;
 /// An image costs about as many tokens as this much text, however long its encoding is.
 const IMAGE_BYTES: usize = 6_400;
 

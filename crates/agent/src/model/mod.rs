@@ -16,6 +16,7 @@ mod transcript;
 mod wire;
 
 pub use client::Model;
+pub(crate) use entry::BYTES_PER_TOKEN;
 pub use entry::{Answer, Call, Entry, Image, Thoughts, Tool};
 pub use error::ModelError;
 pub use foreign::{Dialect, Foreign};

@@ -9,9 +9,8 @@ use serde_json::Value;
 use sse_core::{SseDecoder, SseEvent};
 use tokio::time::timeout;
 
-use super::client::{
-    BYTES_PER_TOKEN, JSON, MAX_ANSWER_BYTES, Model, check_size, is_of_type, too_large,
-};
+use super::BYTES_PER_TOKEN;
+use super::client::{JSON, MAX_ANSWER_BYTES, Model, check_size, is_of_type, too_large};
 use super::error::{Cause, Failure, ModelError};
 use super::foreign::{Dialect, Foreign};
 use super::wire::{Reader, count, is_blank, parse, string, wire};

@@ -5,9 +5,8 @@ use std::fmt::Write;
 use domain::text::clip;
 
 use crate::Entry;
+use crate::model::BYTES_PER_TOKEN;
 
-/// Cautious: code runs to about 3.5 bytes a token and Chinese to 3.
-const BYTES_PER_TOKEN: usize = 3;
 /// More than this adds to a summary's price and not to its worth.
 const DIGEST_BYTES: usize = 150_000;
 const TOLD_CHARS: usize = 8_000;
