@@ -1,5 +1,6 @@
 //! One Eval: candidates go to the model, and its checked answer becomes Decisions.
 
+use std::collections::HashSet;
 use std::convert::Infallible;
 use std::sync::Arc;
 
@@ -121,17 +122,16 @@ pub async fn judge<C: Court>(
                 continue;
             }
         };
-        fault = if answer.cut {
-            "Your reply was cut at the output limit. Call `decide`, briefly.".into()
-        } else {
-            match decided(&answer.calls).map(|arguments| eval.case.check(&arguments)) {
-                Some(Ok(judgements)) => {
-                    transcript.push(Entry::Answered(answer));
-                    return Ok(judgements);
-                }
-                Some(Err(why)) => format!("{why} Call `decide` again, with every candidate."),
-                None => "Answer by calling `decide`, with a decision for every candidate.".into(),
+        fault = match decided(finished(&answer)).map(|arguments| eval.case.check(&arguments)) {
+            Some(Ok(judgements)) => {
+                transcript.push(Entry::Answered(answer));
+                return Ok(judgements);
             }
+            Some(Err(why)) => format!("{why} Call `decide` again, with every candidate."),
+            None if answer.cut => {
+                "Your reply was cut at the output limit. Call `decide`, briefly.".into()
+            }
+            None => "Answer by calling `decide`, with a decision for every candidate.".into(),
         };
         let may_recall = !answer.cut && recalls < RECALLS;
         let recalled = |call: &Call| may_recall && call.name == "recall";
@@ -158,6 +158,17 @@ pub async fn judge<C: Court>(
     }
     let cause = format!("No usable answer in {ATTEMPTS} attempts. The last: {fault}");
     Ok(eval.case.unavailable(&cause))
+}
+
+/// The calls that count. A cut answer may lack a decision, unless it had begun to repeat itself,
+/// which small models do until the limit.
+fn finished(answer: &Answer) -> &[Call] {
+    if !answer.cut {
+        return &answer.calls;
+    }
+    let mut said = HashSet::new();
+    let repeat = answer.calls.iter().position(|call| !said.insert((&call.name, &call.arguments)));
+    &answer.calls[..repeat.unwrap_or(0)]
 }
 
 /// The arguments of `decide`. Some models make one call for each candidate; those are joined.

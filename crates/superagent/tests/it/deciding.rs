@@ -57,6 +57,20 @@ fn a_wrong_answer_is_explained_and_asked_again() {
 }
 
 #[test]
+fn a_cut_answer_counts_only_if_it_had_begun_to_repeat_itself() {
+    let (team, model) = start("");
+    team.request("Fix the typo, and explain the check");
+    let accept =
+        |title| json!({"decisions": [{"candidate": 1, "action": "accept", "title": title}]});
+    let both = || Say::call("decide", accept("Fix")).and_call("decide", accept("Explain"));
+    let eval = model.eval().then(both().cut());
+    has(eval.last(), "cut at the output limit");
+    eval.say(both().and_call("decide", accept("Fix")).cut());
+    team.expect("acknowledgement");
+    assert_eq!(team.json(&["decisions"]).as_array().unwrap().len(), 2);
+}
+
+#[test]
 fn three_unusable_answers_are_unavailable_told_once_and_can_be_judged_again() {
     let (team, model) = start("");
     team.request("Fix the typo");
