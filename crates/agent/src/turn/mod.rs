@@ -19,8 +19,9 @@ const CUT: &str = "Your reply was cut at the output limit, so nothing in it was 
 const NO_CALL: &str = "Text outside tool calls reaches nobody. \
                        Go on with the work, or end your turn with `report`.";
 const PROBE: &str = "There is no record this time. Answer with the word none.";
-const REPEATING: &str = "You are repeating steps that lead nowhere. Try another way, or say what \
-                         is in the way; more of the same ends your turn.";
+const REPEATING: &str = "You are repeating steps that lead nowhere, and more of the same \
+                         ends your turn. Try another way, or report what is in the way. If the \
+                         work is done, report that.";
 
 /// Why a model would not take a request as it stands.
 #[derive(Debug, Clone, PartialEq, Eq)]

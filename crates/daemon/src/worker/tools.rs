@@ -55,8 +55,16 @@ impl Request {
         if let Some(id @ Value::Number(_)) = arguments.get_mut("id") {
             *id = id.to_string().into();
         }
-        serde_json::from_value(json!({&call.name: arguments}))
-            .map_err(|error| format!("This call does not fit the tools: {error}."))
+        serde_path_to_error::deserialize(json!({&call.name: arguments})).map_err(|error| {
+            let advice = match error.path().iter().nth(1).map(ToString::to_string) {
+                Some(name) if OPTIONAL.contains(&name.as_str()) => {
+                    format!(" Mend `{name}`, or leave it out.")
+                }
+                Some(name) => format!(" Mend `{name}`."),
+                None => String::new(),
+            };
+            format!("This call does not fit the tools: {}.{advice}", error.inner())
+        })
     }
 }
 
@@ -125,7 +133,7 @@ pub fn for_worker(on_forge: bool) -> Vec<Tool> {
         "status": {"type": "string", "enum": Status::VARIANTS},
         "text": string(),
         "title": {"type": "string", "description": "Commit subject"},
-        "draft": {"type": "boolean", "description": "Publish although unfinished or failing"},
+        "draft": {"type": "boolean", "description": "false, unless unfinished or failing"},
     });
     if on_forge {
         report["body"] = json!({"type": "string", "description": "The pull request's description"});

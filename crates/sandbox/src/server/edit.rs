@@ -1,6 +1,7 @@
 //! The `edit` tool. It works on bytes, so whatever it does not replace stays exactly as it was.
 
-use std::io::Read;
+use std::io::ErrorKind::NotFound;
+use std::io::{self, Read};
 use std::path::Path;
 
 use memchr::memmem;
@@ -14,7 +15,11 @@ const QUOTED_LINES: usize = 30;
 const QUOTED_CHARACTERS: usize = 300;
 
 pub fn edit(repo: &Path, path: &str, old: &str, new: &str) -> Reply<String> {
-    let (target, failed) = (repo.join(path), |error| files::failed("edit", repo, path, &error));
+    let target = repo.join(path);
+    let failed = |error: io::Error| {
+        let advice = if error.kind() == NotFound { "\nTo create it, use write." } else { "" };
+        files::failed("edit", repo, path, &error) + advice
+    };
     let mut content = Vec::new();
     files::open(&target)
         .and_then(|file| file.take(FILE_BYTES + 1).read_to_end(&mut content))
@@ -26,7 +31,7 @@ pub fn edit(repo: &Path, path: &str, old: &str, new: &str) -> Reply<String> {
         ));
     }
     let (changed, line) =
-        replace(&content, old, new).map_err(|why| format!("{path} is unchanged: {why}"))?;
+        replace(&content, old, new).map_err(|why| format!("Cannot edit {path}: {why}"))?;
     files::store(&target, &changed).map_err(failed)?;
     Ok(format!("Edited {path} at line {line}."))
 }
@@ -39,7 +44,9 @@ fn replace(content: &[u8], old: &str, new: &str) -> Reply<(Vec<u8>, usize)> {
         );
     }
     if old == new {
-        return Err("`old` and `new` are the same.".into());
+        return Err(
+            "`old` and `new` are the same. Read the file, and copy `old` from there.".into()
+        );
     }
     // Models cannot see line endings, so LF stands for CRLF too, unless `old` spells one out.
     let literal = old.contains('\r');
@@ -47,10 +54,17 @@ fn replace(content: &[u8], old: &str, new: &str) -> Reply<(Vec<u8>, usize)> {
     let text: Vec<u8> = kept().map(|at| content[at]).collect();
 
     let start = match matches(&text, old.as_bytes())[..] {
-        [] => return Err(no_match(&text, old)),
+        [] => return Err(no_match(&text, old, new)),
         [start] => start,
         ref several => return Err(several_matches(&text, several)),
     };
+    if is_made(&text, start, old, new) {
+        return Err(format!(
+            "line {} has `new` already, so this edit is done: go on or report. To add to it \
+             again, put all of it in `old`.",
+            line_at(&text, start)
+        ));
+    }
     // Each offset is the one just after the byte before it, so that a CRLF is never split.
     let original = |offset: usize| {
         offset.checked_sub(1).and_then(|before| kept().nth(before)).map_or(0, |at| at + 1)
@@ -63,9 +77,17 @@ fn replace(content: &[u8], old: &str, new: &str) -> Reply<(Vec<u8>, usize)> {
     Ok(([before, new.as_bytes(), after].concat(), line_at(&text, start)))
 }
 
+/// Whether `old` is found only as a part of `new`. Made twice, 0.2 to 0.25 would give 0.255.
+fn is_made(text: &[u8], start: usize, old: &str, new: &str) -> bool {
+    // More indentation or another blank line may well be meant.
+    new.trim() != old.trim()
+        && (new.find(old).and_then(|within| start.checked_sub(within)))
+            .is_some_and(|from| text[from..].starts_with(new.as_bytes()))
+}
+
 /// Where `needle` starts, overlaps included, up to one more than is ever listed.
 fn matches(text: &[u8], needle: &[u8]) -> Vec<usize> {
-    let from = |offset: usize| memmem::find(&text[offset..], needle).map(|at| offset + at);
+    let from = |offset: usize| Some(offset + memmem::find(text.get(offset..)?, needle)?);
     std::iter::successors(from(0), |&last| from(last + 1)).take(LISTED_MATCHES + 1).collect()
 }
 
@@ -85,12 +107,13 @@ fn several_matches(text: &[u8], starts: &[usize]) -> String {
         starts.iter().take(LISTED_MATCHES).map(|&start| line_at(text, start).to_string()).collect();
     let more = if starts.len() > LISTED_MATCHES { " and more" } else { "" };
     format!(
-        "`old` matches at lines {}{more}. Include the lines around the one you mean.",
+        "`old` matches at lines {}{more}. Include the lines around the one you mean, or change \
+         them all with sed.",
         lines.join(", ")
     )
 }
 
-fn no_match(text: &[u8], old: &str) -> String {
+fn no_match(text: &[u8], old: &str, new: &str) -> String {
     if old.contains('\r') && memmem::find(text, old.replace('\r', "").as_bytes()).is_some() {
         return "`old` has CRLF line endings where the file has LF. Leave out the CR.".into();
     }
@@ -106,12 +129,18 @@ fn no_match(text: &[u8], old: &str) -> String {
         std::borrow::Cow::Owned(_) => " The file is not UTF-8, so keep `old` to its ASCII parts.",
         std::borrow::Cow::Borrowed(_) => "",
     };
-    match nearest(&readable, old) {
-        Some(line) => {
-            format!("`old` was not found.{caveat} The nearest is {}", quote(&readable, line, old))
-        }
-        None => format!("`old` was not found, nor anything like it.{caveat} Read the file again."),
-    }
+    let nearest = nearest(&readable, old).map(|line| quote(&readable, line, old));
+    let nearest = nearest.map(|found| format!(" The nearest is {found}"));
+    // Small models make an edit again and again unless they are told that it is there.
+    let advice = match matches(text, new.as_bytes())[..] {
+        [start] if !new.trim().is_empty() => format!(
+            " Line {} has `new`, so this edit may be done already. If so, go on or report.{}",
+            line_at(text, start),
+            nearest.unwrap_or_default()
+        ),
+        _ => nearest.unwrap_or(" Nothing is like it: read the file, and copy from there.".into()),
+    };
+    format!("`old` was not found.{caveat}{advice}")
 }
 
 /// Where `old` would start, going by the line that is most like its longest.
@@ -170,11 +199,30 @@ mod tests {
                 "The nearest is the text at line 1:\nfn main() {\n\tlet total = 1;",
             ),
             ("}\r\naaa", "CRLF"),
-            ("unheard of", "nor anything like it"),
+            ("unheard of", "Nothing is like it"),
             ("", "is empty"),
         ] {
             let why = replace(content, old, "new").unwrap_err();
             assert!(why.contains(expected), "{old:?}: {why}");
+        }
+    }
+
+    #[test]
+    fn an_edit_is_called_done_only_if_its_text_is_there_once() {
+        let is_done = |new| replace(b"a\nHello\n", "Helo", new).unwrap_err().contains("already");
+        assert_eq!(["Hello", "l", "Hi", "", "\n"].map(is_done), [true, false, false, false, false]);
+    }
+
+    #[test]
+    fn an_edit_that_adds_text_is_not_made_twice_unless_that_is_whitespace() {
+        for (old, new, again) in [
+            ("0.2", "0.25", false),
+            ("tax", "# Note\ntax", false),
+            ("tax", "  tax", true),
+            ("0.2", "0.2\n", true),
+        ] {
+            let (once, _) = replace(b"tax = 0.2\r\n", old, new).unwrap();
+            assert_eq!(replace(&once, old, new).is_ok(), again, "{new:?}");
         }
     }
 

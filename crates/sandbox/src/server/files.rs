@@ -7,6 +7,9 @@ use std::path::Path;
 
 use crate::protocol::Reply;
 
+const FOLDER_NAMES: usize = 100_000;
+const NEARBY_NAMES: usize = 30;
+
 pub fn write(repo: &Path, path: &str, content: &str) -> Reply<String> {
     store(&repo.join(path), content.as_bytes())
         .map_err(|error| failed("write", repo, path, &error))?;
@@ -47,15 +50,43 @@ fn regular(metadata: &fs::Metadata) -> io::Result<()> {
     }
 }
 
+/// What a folder holds, in order. The name of a folder ends in a slash.
+pub fn names(folder: &Path) -> io::Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let slash = if entry.file_type()?.is_dir() { "/" } else { "" };
+        names.push(format!("{}{slash}", entry.file_name().display()));
+        if names.len() > FOLDER_NAMES {
+            return Err(io::Error::other(format!(
+                "the folder has over {FOLDER_NAMES} entries; search it with find"
+            )));
+        }
+    }
+    names.sort_unstable();
+    Ok(names)
+}
+
+/// What is there in place of a missing file, which saves a model the step of looking.
+fn nearby(repo: &Path, path: &str) -> Option<String> {
+    let folder = Path::new(path).ancestors().find(|it| repo.join(it).is_dir())?;
+    let names = names(&repo.join(folder)).ok().filter(|names| !names.is_empty())?;
+    let shown = names[..names.len().min(NEARBY_NAMES)].join(", ");
+    let more = if names.len() > NEARBY_NAMES { " and more" } else { "" };
+    let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+    Some(format!("\nThe folder {} has: {shown}{more}", folder.display()))
+}
+
 pub fn failed(action: &str, repo: &Path, path: &str, error: &io::Error) -> String {
-    let repo = repo.display();
+    let root = repo.display();
     match error.kind() {
         io::ErrorKind::NotFound => {
-            format!("Cannot {action} {path}: no such file. Relative paths start at {repo}.")
+            let nearby = nearby(repo, path).unwrap_or_default();
+            format!("Cannot {action} {path}: no such file. Relative paths start at {root}.{nearby}")
         }
         io::ErrorKind::ReadOnlyFilesystem => {
             format!(
-                "Cannot {action} {path}: that place is read-only. Use a path relative to {repo}."
+                "Cannot {action} {path}: that place is read-only. Use a path relative to {root}."
             )
         }
         _ => format!("Cannot {action} {path}: {error}."),

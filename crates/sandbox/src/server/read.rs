@@ -1,6 +1,5 @@
 //! The `read` tool: a page of text, a folder's names, or an image.
 
-use std::fs;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
@@ -17,7 +16,6 @@ const LINE_BYTES: usize = 4000;
 const REACH: u64 = 1 << 30;
 /// Encoded, this makes the 5 MB that model providers accept.
 const IMAGE_BYTES: u64 = 3_750_000;
-const FOLDER_NAMES: usize = 100_000;
 
 pub fn read(repo: &Path, path: &str, offset: Option<u64>, limit: Option<u64>) -> Reply<Content> {
     // Models send 0 for "from the start" and for "no limit".
@@ -29,7 +27,8 @@ pub fn read(repo: &Path, path: &str, offset: Option<u64>, limit: Option<u64>) ->
 
 fn content(path: &Path, first: u64, limit: u64) -> io::Result<Content> {
     if path.is_dir() {
-        return page(listing(path)?.as_bytes(), first, limit).map(Content::Text);
+        let listing: String = files::names(path)?.into_iter().map(|name| name + "\n").collect();
+        return page(listing.as_bytes(), first, limit).map(Content::Text);
     }
     let file = files::open(path)?;
     let size = file.metadata()?.len();
@@ -64,22 +63,6 @@ fn image_type(start: &[u8]) -> Option<&'static str> {
     }
 }
 
-fn listing(folder: &Path) -> io::Result<String> {
-    let mut names = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let slash = if entry.file_type()?.is_dir() { "/" } else { "" };
-        names.push(format!("{}{slash}\n", entry.file_name().display()));
-        if names.len() > FOLDER_NAMES {
-            return Err(io::Error::other(format!(
-                "the folder has over {FOLDER_NAMES} entries; search it with find"
-            )));
-        }
-    }
-    names.sort_unstable();
-    Ok(names.concat())
-}
-
 /// Lines are given as they are, without numbers, so that they can be passed to `edit`.
 fn page(reader: impl BufRead, first: u64, limit: u64) -> io::Result<String> {
     let mut reader = reader.take(REACH);
@@ -102,7 +85,9 @@ fn page(reader: impl BufRead, first: u64, limit: u64) -> io::Result<String> {
     } else if last == 0 {
         text += "[Empty.]";
     } else if text.is_empty() {
-        return Err(io::Error::other(format!("offset {first} is past the last line, {last}")));
+        return Err(io::Error::other(format!(
+            "offset {first} is past the last line, {last}. Read it with offset=1"
+        )));
     }
     Ok(text)
 }

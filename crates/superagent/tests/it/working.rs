@@ -62,6 +62,26 @@ fn each_of_several_calls_gets_one_result_in_order() {
 }
 
 #[test]
+fn a_call_that_goes_wrong_is_told_how_to_go_on() {
+    let (team, model) = start("");
+    let mut worker = team.begin(&model).then(fix()).then(fix());
+    has(worker.last(), "Cannot edit greeting.txt: `old` was not found. Line 1 has `new`, so");
+    for (tool, arguments, advice) in [
+        ("read", json!({"path": "greeting.txt", "offset": 10}), "Read it with offset=1."),
+        ("read", json!({"path": "src/greeting.txt"}), "AGENTS.md, greeting.txt"),
+        ("read", json!({"path": "greeting.txt", "limit": -1}), "Mend `limit`."),
+        ("edit", json!({"path": "NEWS.md", "old": "", "new": "Hi"}), "To create it, use write."),
+        ("edit", json!({"path": "greeting.txt", "old": "l", "new": "r"}), "them all with sed"),
+        ("edit", json!({"path": "greeting.txt", "old": "He", "new": "Hell"}), "this edit is done"),
+        ("edit", json!({"path": "greeting.txt", "old": "He", "new": "He"}), "Read the file"),
+        ("reply", json!({"text": "Hi", "to": "alice"}), "Mend `to`, or leave it out."),
+    ] {
+        worker = worker.then(Say::call(tool, arguments));
+        has(worker.last(), advice);
+    }
+}
+
+#[test]
 fn ready_is_not_taken_on_the_strength_of_a_call_that_failed() {
     let (team, model) = start("");
     let blind = Say::call("edit", json!({"path": "greeting.txt", "old": "Hallo", "new": "Hello"}))
@@ -116,6 +136,7 @@ fn a_model_that_repeats_a_failing_call_is_told_once_and_then_blocked() {
         worker = worker.then(bash("date +%N; false"));
     }
     has(worker.last(), "repeating");
+    has(worker.last(), "If the work is done, report that.");
     worker.then(bash("date +%N; false")).say(bash("date +%N; false"));
     has(team.expect("problem"), "kept repeating");
     team.reaches("T-1", "blocked");
