@@ -13,7 +13,7 @@ use sources::{Source, SourceSettings, USUAL_SECRETS, project_of};
 use workspace::RepoSettings;
 
 use crate::Home;
-use crate::commands::Terms;
+use crate::commands::{Pool, Terms};
 use crate::models::Models;
 use crate::project::Project;
 
@@ -59,6 +59,7 @@ impl Config {
                 policy: settings.policy.clone(),
                 budget: settings.budget,
                 slots: settings.workers.max,
+                pools: pools(&settings),
                 branch_prefix: settings.workers.branch_prefix.clone(),
                 credentials: credentials(&settings, panel_token.clone()),
             },
@@ -114,6 +115,22 @@ impl Config {
             None => Err(format!("The settings no longer have [repos.{name}]. Add it back.")),
         }
     }
+}
+
+/// One for each label that repositories ask for, and one for those that ask for none.
+fn pools(settings: &Settings) -> Vec<Pool> {
+    let Settings { sandbox, repos, .. } = settings;
+    let mut by_label = BTreeMap::<_, Vec<_>>::new();
+    for (name, repo) in repos.iter().filter(|_| sandbox.kind == sandbox::Kind::Ssh) {
+        by_label.entry(repo.machine.as_deref()).or_default().push(name.clone());
+    }
+    let pool = |(label, repos)| {
+        let machines = sandbox.machines.values().filter(|machine| machine.fits(label));
+        let slots = machines.map(|machine| machine.slots.get() as usize).sum();
+        // With no machine at all, a Ticket has to start in order to say so.
+        (slots > 0).then_some(Pool { repos, slots })
+    };
+    by_label.into_iter().filter_map(pool).collect()
 }
 
 /// The files that hold secrets, and the folders that hold other people's words.

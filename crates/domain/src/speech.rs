@@ -247,6 +247,16 @@ pub fn undelivered(Ticket { id, language, .. }: &Ticket, cause: &str) -> String 
     )
 }
 
+pub fn work_lost(Ticket { id, language, .. }: &Ticket, cause: &str) -> String {
+    let cause = text::clip(cause, CAUSE_CHARS);
+    say!(
+        language,
+        "Part of {id}'s work is lost, and the rest is kept: {cause}",
+        "{id} 的部分工作已丢失，其余已保留：{cause}",
+        "{id} 작업의 일부가 유실되었고 나머지는 보관되었습니다: {cause}"
+    )
+}
+
 pub fn budget_spent(language: Language, setting: &str, limit: u64) -> String {
     say!(
         language,

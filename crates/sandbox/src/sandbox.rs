@@ -181,6 +181,11 @@ impl Sandbox {
         Ok(self.proxy.services.add(port, channel))
     }
 
+    /// From now on the proxy judges as for [`Network::Listed`](crate::Network::Listed).
+    pub fn narrow_network(&self) {
+        self.proxy.narrow();
+    }
+
     /// For each refusal so far, the entry for `sandbox.network` that would have allowed it.
     pub fn refused_hosts(&self) -> Vec<String> {
         self.proxy.refused()

@@ -82,6 +82,11 @@ pub struct Machine {
 }
 
 impl Machine {
+    /// Whether a repository that asks for `label` may get it.
+    pub fn fits(&self, label: Option<&str>) -> bool {
+        label.is_none_or(|label| self.labels.iter().any(|has| has == label))
+    }
+
     pub fn usual_slots() -> NonZeroU32 {
         NonZeroU32::MIN.saturating_add(1)
     }

@@ -99,13 +99,22 @@ impl Tx<'_> {
         self.all(sql, [], |row| Ok((TicketId(row.get(0)?), row.get(1)?)))
     }
 
-    /// The first pending Assignment that is due, among the ranks up to `last`.
-    pub fn next_pending(&self, last: Rank) -> Result<Option<Ticket>> {
+    /// How many Assignments run on these repositories.
+    pub fn running_on(&self, repos: &[String]) -> Result<usize> {
+        let sql = "SELECT count(*) FROM tickets INDEXED BY tickets_running
+                   WHERE phase = 'running' AND repo IN (SELECT value FROM json_each(?))";
+        self.value(sql, [Json(repos)]).map(|count: u32| count as usize)
+    }
+
+    /// The first pending Assignment that is due, among the ranks up to `last`, and on none of the
+    /// `full` repositories.
+    pub fn next_pending(&self, last: Rank, full: &[&str]) -> Result<Option<Ticket>> {
         // Only an undelivered one has to wait, so a clock that is set back holds up no other.
         let sql = "SELECT body FROM tickets
                    WHERE phase = 'pending' AND rank <= ? AND (stage != 'undelivered' OR due <= ?)
+                   AND repo NOT IN (SELECT value FROM json_each(?))
                    ORDER BY rank, queued, id LIMIT 1";
-        self.first(sql, params![last as u8, Time(self.now())], ticket)
+        self.first(sql, params![last as u8, Time(self.now()), Json(full)], ticket)
     }
 
     /// When the next undelivered Assignment falls due.

@@ -75,6 +75,18 @@ impl Tx<'_> {
         self.all(sql, [of.0, after], moment)
     }
 
+    /// Up to `limit` of [those](Self::timeline) whose id is below `before`, newest first.
+    pub fn timeline_before<E: DeserializeOwned>(
+        &self,
+        of: TicketId,
+        before: i64,
+        limit: u32,
+    ) -> Result<Vec<Moment<E>>> {
+        let sql = "SELECT id, at, kind, body FROM timeline WHERE ticket = ? AND id < ?
+                   AND kind IN ('entry', 'compacted', 'note') ORDER BY id DESC LIMIT ?";
+        self.all(sql, params![of.0, before, limit], moment)
+    }
+
     pub fn transcript<E: DeserializeOwned>(&self, ticket: TicketId) -> Result<Vec<E>> {
         let sql =
             "SELECT coalesce(max(id), 1) FROM timeline WHERE ticket = ? AND kind = 'compacted'";

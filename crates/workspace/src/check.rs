@@ -38,7 +38,9 @@ pub(crate) async fn check(
     let sandbox = snapshot::start(setup, scratch.path(), snapshot, Some(commit)).await?;
 
     let minutes = setup.spec.repo.check_minutes.get();
-    let run = match prepare_again(setup, &sandbox, snapshot, &objects, commit).await? {
+    let unprepared = prepare_again(setup, &sandbox, snapshot, &objects, commit).await?;
+    sandbox.narrow_network();
+    let run = match unprepared {
         Some(failed) if setup.spec.repo.prepare.is_some() => {
             Run { status: format!("not run, as prepare failed ({})", failed.status), ..failed }
         }

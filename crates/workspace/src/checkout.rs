@@ -135,21 +135,6 @@ impl Checkout<'_> {
         self.text("compare the files", script!("private", "index", "diff"), &variables).await
     }
 
-    /// Writes all that sets the checkout apart from a new one into a file on the host.
-    pub async fn save(&self, path: &Path) -> Result<()> {
-        let upstream = self.setup.upstream()?.commit.unwrap_or_default();
-        let variables =
-            [("from", self.setup.start().unwrap_or(EMPTY_TREE)), ("upstream", &upstream)];
-        let script = script!("private", "index", "save");
-        self.drain("save the work", script, &variables, path, PACK_LIMIT).await
-    }
-
-    /// Lays what [`Self::save`] wrote over a new checkout.
-    pub async fn unpack(&self, archive: &Path) -> Result<()> {
-        let file = tokio::fs::File::open(archive).await.at(archive)?;
-        self.feed("unpack the saved work", script!("unpack"), file).await
-    }
-
     /// Runs a script that reads all of `input`.
     pub async fn feed(
         &self,
@@ -168,7 +153,7 @@ impl Checkout<'_> {
         succeeded(action, &within(TRANSFER_LIMIT, feed).await?.1)
     }
 
-    /// Runs a script whose output becomes a file on the host.
+    /// Runs a script whose output becomes a file on the host, and returns its standard error.
     pub async fn drain(
         &self,
         action: &str,
@@ -176,13 +161,13 @@ impl Checkout<'_> {
         variables: &[(&str, &str)],
         path: &Path,
         max_bytes: u64,
-    ) -> Result<()> {
+    ) -> Result<String> {
         let mut file = tokio::fs::File::create(path).await.at(path)?;
-        match self.run(script, variables, &mut file, max_bytes).await {
+        match within(TRANSFER_LIMIT, self.exec(script, variables, &mut file, max_bytes)).await {
             Err(Error::Final(why)) if why.contains("printed more than") => {
                 Err(Error::Final(format!("cannot {action}: it takes over {} MiB", max_bytes >> 20)))
             }
-            exit => succeeded(action, &exit?),
+            exit => exit.and_then(|exit| succeeded(action, &exit).map(|()| exit.stderr)),
         }
     }
 
@@ -200,9 +185,18 @@ impl Checkout<'_> {
         stdout: &mut (impl AsyncWrite + Unpin + Send),
         max_bytes: u64,
     ) -> Result<Exit> {
+        within(TIME_LIMIT, self.exec(script, variables, stdout, max_bytes)).await
+    }
+
+    async fn exec(
+        &self,
+        script: &str,
+        variables: &[(&str, &str)],
+        stdout: &mut (impl AsyncWrite + Unpin + Send),
+        max_bytes: u64,
+    ) -> Result<Exit> {
         let (argv, env) = ([self.shell(), "-c", script], self.env(variables));
-        let exec = async { Ok(self.sandbox.exec(&argv, &env, stdout, max_bytes).await?) };
-        within(TIME_LIMIT, exec).await
+        Ok(self.sandbox.exec(&argv, &env, stdout, max_bytes).await?)
     }
 
     /// An image's `sh` may be BusyBox's, which can put its own `tar` before the one on `PATH`.

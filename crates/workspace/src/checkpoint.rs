@@ -3,21 +3,21 @@
 //! Such a workspace lasts only as long as its sandbox. Its checkpoint is its saved work, from which
 //! every later sandbox starts, on whatever machine.
 
-use std::fs;
 use std::time::Duration;
 
 use tokio::sync::{Mutex, Notify};
 use tokio::time::{Instant, sleep_until};
 
-use crate::error::{At, Error, Result};
-use crate::files::{self, Scratch};
-use crate::saved::FILES;
+use crate::error::{Error, Result};
+use crate::files::Scratch;
+use crate::saved::{self, Extent};
 use crate::workspace::Workspace;
 
 /// After a checkpoint, the next waits this many times as long as that took, and at least `REST`.
 const RESTS: u32 = 4;
 const REST: Duration = Duration::from_secs(1);
-/// A running command can get in the way, as by deleting a file that is about to be read.
+/// A running command can get in the way, and each try but the last then starts again. The last takes
+/// the files as they come, or a job that never stops writing would let nothing be saved.
 const TRIES: u32 = 3;
 
 #[derive(Default)]
@@ -43,34 +43,27 @@ impl Workspace {
         self.checkpoint_now().await
     }
 
-    /// Returns once the work as it is now would outlast its machine.
+    /// Returns once the work as it is now would outlast its machine. If a part cannot be saved, the
+    /// rest is, and the error names that part.
     pub async fn checkpoint_now(&self) -> Result<()> {
         if !self.setup.site.is_remote() {
             return Ok(());
         }
         let mut next_allowed = self.checkpoints.next_allowed.lock().await;
         let started = Instant::now();
-        let mut written = self.replace_saved().await;
-        for _ in 1..TRIES {
+        let mut written = self.replace_saved(true).await;
+        for nth in 2..=TRIES {
             if matches!(written, Err(Error::Final(_))) {
-                written = self.replace_saved().await;
+                written = self.replace_saved(nth < TRIES).await;
             }
         }
         *next_allowed = Some(Instant::now() + REST.max(started.elapsed() * RESTS));
-        written
+        written?.whole()
     }
 
-    /// Each file is replaced whole, and the one that says when comes last. So after a crash more
-    /// may be saved than is said, and never less.
-    async fn replace_saved(&self) -> Result<()> {
-        let home = &self.setup.home;
-        let (scratch, place) = (Scratch::new(&home.saved)?, home.saved.join(self.name()));
-        self.save(scratch.path()).await?;
-        files::sync(FILES.map(|file| scratch.path().join(file)).into()).await?;
-        files::create_dir(&place)?;
-        for file in FILES {
-            fs::rename(scratch.path().join(file), place.join(file)).at(&place)?;
-        }
-        files::sync(vec![place, home.saved.clone(), home.dir.clone()]).await
+    async fn replace_saved(&self, still: bool) -> Result<Extent> {
+        let scratch = Scratch::new(&self.setup.home.saved)?;
+        let extent = self.save_some(scratch.path(), still).await?;
+        saved::keep(&self.setup.home, self.name(), scratch).await.map(|()| extent)
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use sandbox::{Layer, Sandbox};
 
 use crate::error::{Error, Result};
-use crate::prepare::{self, Prepare};
+use crate::prepare::Prepare;
 use crate::setup::Setup;
 use crate::workspaces::{RECORD, Record};
 use crate::{files, saved, snapshot};
@@ -55,12 +55,17 @@ pub(crate) async fn remote(
 ) -> Result<(Sandbox, Option<String>)> {
     let sandbox = snapshot::start(setup, dir, snapshot, setup.start()).await?;
     let command = setup.survey.prepare.as_deref().filter(|_| setup.base.commit.is_some());
-    let Some(command) = command.filter(|_| setup.prepares_in_place()) else {
-        return Ok((sandbox, None));
-    };
-    let prepare = Prepare { setup, command };
-    let outcome = prepare.run_in(&sandbox, &dir.join("prepare.log"), progress).await?;
-    let checkout = setup.checkout(&sandbox);
-    checkout.move_to(setup.start(), Some(&setup.branch), &setup.upstream()?).await?;
-    Ok((sandbox, prepare::excuse(setup, outcome)?))
+    let mut unprepared = None;
+    if let Some(command) = command.filter(|_| setup.prepares_in_place()) {
+        let prepare = Prepare { setup, command };
+        unprepared = prepare.earlier_excuse()?;
+        if unprepared.is_none() {
+            let outcome = prepare.run_in(&sandbox, &dir.join("prepare.log"), progress).await?;
+            let checkout = setup.checkout(&sandbox);
+            checkout.move_to(setup.start(), Some(&setup.branch), &setup.upstream()?).await?;
+            unprepared = prepare.excuse(outcome)?;
+        }
+    }
+    sandbox.narrow_network();
+    Ok((sandbox, unprepared))
 }

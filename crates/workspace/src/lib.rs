@@ -45,7 +45,7 @@ pub use origin::{expand_home, locate};
 pub use publish::Published;
 pub use refresh::Refreshed;
 pub use remote::{Login, Target};
-pub use saved::{Confinement, SAVED};
+pub use saved::{Confinement, Extent, SAVED};
 pub use seal::{Change, Sealed};
 pub use settings::{Author, RepoSettings};
 pub use setup::Spec;

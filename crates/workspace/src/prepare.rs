@@ -18,16 +18,6 @@ pub(crate) const MINUTES: u16 = 10;
 #[derive(Clone)]
 pub(crate) struct Failure(pub String);
 
-/// Why a detected `prepare` failed. A guess must not stop work that may need nothing installed.
-pub(crate) fn excuse(setup: &Setup, outcome: Result<(), Failure>) -> Result<Option<String>> {
-    match outcome {
-        Err(Failure(why)) if setup.spec.repo.prepare.is_some() => {
-            Err(Error::Final(format!("The repository's `prepare` needs mending: {why}")))
-        }
-        outcome => Ok(outcome.err().map(|Failure(why)| why)),
-    }
-}
-
 pub(crate) struct Prepare<'a> {
     pub setup: &'a Setup,
     /// Empty for a snapshot of the bare checkout.
@@ -57,6 +47,31 @@ impl Prepare<'_> {
                 .chain(env)
                 .chain(secrets),
         )
+    }
+
+    /// Why a detected `prepare` failed. A guess must not stop work that may need nothing installed.
+    pub fn excuse(&self, outcome: Result<(), Failure>) -> Result<Option<String>> {
+        let Err(Failure(why)) = outcome else { return Ok(None) };
+        if self.setup.spec.repo.prepare.is_some() {
+            return Err(Error::Final(format!("The repository's `prepare` needs mending: {why}")));
+        }
+        files::save(&self.excuse_path(), &why)?;
+        Ok(Some(why))
+    }
+
+    /// The [excuse](Self::excuse) of an earlier turn. A remote workspace is made anew for each, and
+    /// would wait for the same failure every time.
+    pub fn earlier_excuse(&self) -> Result<Option<String>> {
+        match self.setup.spec.repo.prepare {
+            Some(_) => Ok(None),
+            None => files::load(&self.excuse_path()),
+        }
+    }
+
+    fn excuse_path(&self) -> PathBuf {
+        let Setup { home, spec, site, survey, .. } = self.setup;
+        let key = text::digest([site.id(), &self.key(&survey.locks)]);
+        home.work.join(&spec.name).join(format!("unprepared-{key}.json"))
     }
 
     /// Makes the prepared tree of `dir`, and writes the command's output to `log`.

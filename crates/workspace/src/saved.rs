@@ -12,12 +12,13 @@ use sandbox::{Kind, SandboxSettings};
 use serde::{Deserialize, Serialize};
 
 use crate::base::Base;
-use crate::checkout::Checkout;
-use crate::error::{At, Result};
+use crate::checkout::{Checkout, PACK_LIMIT, script};
+use crate::error::{At, Error, Result};
 use crate::files::{self, Scratch};
+use crate::mirror::EMPTY_TREE;
 use crate::publish::Branch;
 use crate::settings::RepoSettings;
-use crate::setup::{Setup, Spec};
+use crate::setup::{Home, Setup, Spec};
 use crate::start::Head;
 use crate::workspace::Workspace;
 use crate::workspaces::{RECORD, Record, Workspaces};
@@ -27,8 +28,10 @@ pub const SAVED: &str = "saved";
 const ABOUT: &str = "saved.json";
 const ARCHIVE: &str = "work.tar.gz";
 const DIFF: &str = "diff";
-/// In the order in which a checkpoint replaces them.
-pub(crate) const FILES: [&str; 3] = [ARCHIVE, DIFF, ABOUT];
+/// In the order in which they are replaced.
+const FILES: [&str; 3] = [ARCHIVE, DIFF, ABOUT];
+/// In a workspace's folder while it was last opened with no sandbox.
+const UNCONFINED: &str = "unconfined";
 
 /// What a sandbox needs in order to save a workspace, whatever has become of its repository's
 /// settings.
@@ -46,8 +49,27 @@ pub(crate) struct Saved {
     pub branch: String,
     upstream: Option<String>,
     published: Branch,
-    /// It holds all that was done before this.
-    taken: SystemTime,
+    #[serde(flatten)]
+    extent: Extent,
+}
+
+/// How much of the work is saved.
+#[derive(Serialize, Deserialize)]
+pub struct Extent {
+    /// It holds what was done before this.
+    pub taken: SystemTime,
+    /// Apart from these, each with its reason.
+    #[serde(default)]
+    pub left_out: Vec<String>,
+}
+
+impl Extent {
+    pub(crate) fn whole(&self) -> Result<()> {
+        match self.left_out.is_empty() {
+            true => Ok(()),
+            false => Err(Error::Final(format!("cannot save {}", self.left_out.join("; ")))),
+        }
+    }
 }
 
 impl Saved {
@@ -65,7 +87,33 @@ impl Saved {
 /// Lays the saved work over a new checkout.
 pub(crate) async fn unpack(checkout: &Checkout<'_>) -> Result<()> {
     let Setup { home, spec, .. } = checkout.setup;
-    checkout.unpack(&home.saved.join(&spec.name).join(ARCHIVE)).await
+    let path = home.saved.join(&spec.name).join(ARCHIVE);
+    let archive = tokio::fs::File::open(&path).await.at(&path)?;
+    checkout.feed("unpack the saved work", script!("unpack"), archive).await
+}
+
+/// Makes what was written to `scratch` the saved work of `name`, for good.
+///
+/// Each file is replaced whole, and the one that says when comes last. So after a crash more may be
+/// saved than is said, and never less.
+pub(crate) async fn keep(home: &Home, name: &str, scratch: Scratch) -> Result<()> {
+    let place = home.saved.join(name);
+    files::sync(FILES.map(|file| scratch.path().join(file)).into()).await?;
+    files::create_dir(&place)?;
+    for file in FILES {
+        fs::rename(scratch.path().join(file), place.join(file)).at(&place)?;
+    }
+    files::sync(vec![place, home.saved.clone(), home.dir.clone()]).await
+}
+
+/// Lets [`Workspaces::reopen`] know whether the workspace in `dir` needs a sandbox.
+pub(crate) fn note_confinement(dir: &Path, kind: Kind) -> Result<()> {
+    let path = dir.join(UNCONFINED);
+    match (kind == Kind::None, path.exists()) {
+        (true, false) => files::write(&path, &[]),
+        (false, true) => fs::remove_file(&path).at(&path),
+        _ => Ok(()),
+    }
 }
 
 impl Workspace {
@@ -79,21 +127,34 @@ impl Workspace {
         if !self.is_filled().await {
             return Ok(());
         }
+        self.save_some(into, false).await?.whole()
+    }
+
+    /// Saves what can be saved. With `still` it fails if a command changes the work meanwhile.
+    pub(crate) async fn save_some(&self, into: &Path, still: bool) -> Result<Extent> {
         let Setup { mirror, base, head, branch, .. } = &self.setup;
-        let taken = SystemTime::now();
+        let (taken, upstream) = (SystemTime::now(), self.setup.upstream()?.commit);
+        let published = Branch::load(mirror, branch)?;
+        let variables = [
+            ("from", self.setup.start().unwrap_or(EMPTY_TREE)),
+            ("upstream", upstream.as_deref().unwrap_or_default()),
+            ("pushed", published.pushed.as_deref().unwrap_or_default()),
+            ("most_kib", &(PACK_LIMIT >> 10).to_string()),
+            ("still", if still { "yes" } else { "" }),
+        ];
         files::create_dir(into)?;
-        let checkout = self.setup.checkout(&self.sandbox);
-        checkout.save(&into.join(ARCHIVE)).await?;
+        let (checkout, archive) = (self.setup.checkout(&self.sandbox), into.join(ARCHIVE));
+        let script = script!("stamps", "private", "index", "save");
+        let said =
+            checkout.drain("save the work", script, &variables, &archive, PACK_LIMIT).await?;
         fs::write(into.join(DIFF), checkout.diff().await?).at(into)?;
-        let saved = Saved {
-            base: base.clone(),
-            head: head.clone(),
-            branch: branch.clone(),
-            upstream: self.setup.upstream()?.commit,
-            published: Branch::load(mirror, branch)?,
-            taken,
-        };
-        files::save(&into.join(ABOUT), &saved)
+
+        let left_out = said.lines().filter_map(|line| line.strip_prefix("left out: "));
+        let extent = Extent { taken, left_out: left_out.map(Into::into).collect() };
+        let (base, head, branch) = (base.clone(), head.clone(), branch.clone());
+        let saved = Saved { base, head, branch, upstream, published, extent };
+        files::save(&into.join(ABOUT), &saved)?;
+        Ok(saved.extent)
     }
 }
 
@@ -108,10 +169,10 @@ impl Workspaces {
         !self.exists(name) && self.home.saved.join(name).join(ABOUT).exists()
     }
 
-    /// When the work was saved, if [it is](Self::is_saved).
-    pub fn saved_at(&self, name: &str) -> Result<Option<SystemTime>> {
+    /// `None` unless [it is saved](Self::is_saved).
+    pub fn saved_extent(&self, name: &str) -> Result<Option<Extent>> {
         let saved = Saved::load(&self.home.saved, name)?.filter(|_| !self.exists(name));
-        Ok(saved.map(|it| it.taken))
+        Ok(saved.map(|it| it.extent))
     }
 
     pub fn saved_names(&self) -> Vec<String> {
@@ -157,12 +218,7 @@ impl Workspaces {
         sandbox.close().await;
         saved?;
 
-        let written = FILES.iter().map(|file| scratch.path().join(file));
-        files::sync(written.chain([scratch.path().into()]).collect()).await?;
-        let place = home.saved.join(name);
-        files::discard(&home.saved, &place)?;
-        fs::rename(scratch.path(), &place).at(&place)?;
-        files::sync(vec![home.saved.clone(), home.dir.clone()]).await?;
+        keep(home, name, scratch).await?;
         files::discard(&home.work, &dir)?;
         if let Some(snapshot) = snapshot {
             // One that is left behind names no workspace, and so holds nothing.
@@ -173,20 +229,22 @@ impl Workspaces {
 
     /// Opens a workspace that is on this machine, only to look at it.
     pub async fn reopen(&self, name: &str, confinement: Confinement) -> Result<Option<Workspace>> {
-        let record = files::load(&self.home.work.join(name).join(RECORD))?;
+        let dir = self.home.work.join(name);
+        let record = files::load(&dir.join(RECORD))?;
         let Some(Record { url, branch, .. }) = record else { return Ok(None) };
         // Its files are on this machine, wherever work runs today.
-        let kind = Some(confinement.sandbox.kind).filter(|kind| !kind.is_remote());
+        let kind = match confinement.sandbox.kind {
+            kind if !kind.is_remote() => kind,
+            _ if dir.join(UNCONFINED).exists() => Kind::None,
+            _ => Kind::Bubblewrap,
+        };
         let spec = Spec {
             name: name.into(),
             branch,
             repo: RepoSettings::new(&url),
             login: None,
             start: None,
-            sandbox: SandboxSettings {
-                kind: kind.unwrap_or(Kind::Bubblewrap),
-                ..confinement.sandbox
-            },
+            sandbox: SandboxSettings { kind, ..confinement.sandbox },
             env: Vec::new(),
             hide: confinement.hide,
             prepare_secrets: Vec::new(),

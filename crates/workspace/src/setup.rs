@@ -124,7 +124,7 @@ impl Setup {
     }
 
     /// Whether `prepare` has to run in the very sandbox that needs it: one that keeps no files and
-    /// has a path of its own. Nothing confines its network either way.
+    /// has a path of its own. Its network is narrowed afterwards.
     pub fn prepares_in_place(&self) -> bool {
         self.site.is_remote() && !self.site.is_confined()
     }

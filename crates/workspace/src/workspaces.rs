@@ -15,7 +15,7 @@ use crate::files;
 use crate::locks::Locks;
 use crate::mirror::{self, Mirror};
 use crate::origin::Origin;
-use crate::prepare::{self, Prepare};
+use crate::prepare::Prepare;
 use crate::publish::{self, Branch, Published};
 use crate::remote::{Remote, Target};
 use crate::saved::{self, Confinement, Saved};
@@ -153,6 +153,7 @@ impl Workspaces {
             files::discard(&home.work, &dir)?;
         }
         files::create_dir(&dir)?;
+        saved::note_confinement(&dir, setup.spec.sandbox.kind)?;
         // After a crash halfway through a checkpoint, the saved work builds on this one.
         let seen = setup.upstream()?.commit;
         if let Some(saved) = &saved {
@@ -311,6 +312,10 @@ impl Workspaces {
             _ => return Ok(()),
         };
         let prepare = Prepare { setup, command };
+        record.unprepared = prepare.earlier_excuse()?;
+        if record.unprepared.is_some() {
+            return Ok(());
+        }
         let outcome = if setup.spec.sandbox.kind == Kind::None {
             // Each workspace then has a path of its own, and prepared files cannot move.
             let outcome = prepare.run(dir, &dir.join("prepare.log"), progress).await?;
@@ -325,7 +330,7 @@ impl Workspaces {
             record.snapshot = name.map(|name| Path::new(name).join(key));
             outcome
         };
-        record.unprepared = prepare::excuse(setup, outcome)?;
+        record.unprepared = prepare.excuse(outcome)?;
         Ok(())
     }
 }

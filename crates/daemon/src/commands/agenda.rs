@@ -17,6 +17,13 @@ pub struct Agenda {
     pub next: Option<Timestamp>,
 }
 
+/// The repositories that ask for the same machines, and how many Tickets those take at once.
+#[derive(Clone)]
+pub struct Pool {
+    pub repos: Vec<String>,
+    pub slots: usize,
+}
+
 /// Launches Assignments into the free slots, and lists up to `limit` of each other kind of work.
 pub fn plan(cx: &Context, has_model: bool, limit: u32) -> Result<Agenda> {
     let tx = cx.tx;
@@ -34,7 +41,7 @@ pub fn plan(cx: &Context, has_model: bool, limit: u32) -> Result<Agenda> {
         tell_askers(cx, hold)?;
     } else if let Some(affordable) = affordable {
         while let Some(last) = Rank::admitted(seats.len(), cx.terms.slots, affordable)
-            && let Some(mut ticket) = tx.next_pending(last)?
+            && let Some(mut ticket) = tx.next_pending(last, &full_repos(cx)?)?
         {
             ticket.launch(tx.now());
             tx.save_ticket(&ticket)?;
@@ -54,6 +61,17 @@ pub fn plan(cx: &Context, has_model: bool, limit: u32) -> Result<Agenda> {
     let next =
         [tx.next_effect()?, tx.next_redelivery()?, new_day, settled].into_iter().flatten().min();
     Ok(Agenda { seats, evals, effects: tx.due_effects(limit)?, hold, next })
+}
+
+/// Their Tickets stay queued, since one that waited for a machine would keep others from a slot.
+fn full_repos<'a>(cx: &Context<'a>) -> Result<Vec<&'a str>> {
+    let mut full = Vec::new();
+    for Pool { repos, slots } in &cx.terms.pools {
+        if cx.tx.running_on(repos)? >= *slots {
+            full.extend(repos.iter().map(String::as_str));
+        }
+    }
+    Ok(full)
 }
 
 fn next_midnight(now: Timestamp) -> Timestamp {

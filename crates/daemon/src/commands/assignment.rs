@@ -133,6 +133,12 @@ impl Assigned<'_> {
     }
 }
 
+/// A turn's last checkpoint is taken when its Assignment is over, and so needs no Seat.
+pub fn tell_of_loss(cx: &Context, ticket: TicketId, cause: &str) -> Result<()> {
+    let ticket = cx.tx.ticket(ticket)?;
+    save(cx, &ticket, ticket.tell_of_loss(&cx.terms.credentials.redact(cause.to_owned())))
+}
+
 /// A model's own answer stays as it is: it can hold no credential, having never seen one.
 pub fn redacted(terms: &Terms, mut entry: Entry) -> Entry {
     if let Entry::Told { text, .. } | Entry::Returned { text, .. } = &mut entry {

@@ -65,6 +65,7 @@ pub struct Terms {
     pub version: String,
     pub budget: Budget,
     pub slots: usize,
+    pub pools: Vec<Pool>,
     pub branch_prefix: String,
     pub credentials: Credentials,
     /// The Sources that can show a reaction.

@@ -188,7 +188,8 @@ async fn prune_saved(shared: &Shared, before: Timestamp) -> anyhow::Result<()> {
             Ok(left_behind)
         });
         for name in left_behind.await? {
-            let saved = workspaces.saved_at(&name)?.and_then(|it| Timestamp::try_from(it).ok());
+            let saved =
+                workspaces.saved_extent(&name)?.and_then(|it| Timestamp::try_from(it.taken).ok());
             if saved.is_some_and(|saved| saved < before) {
                 let _keeping = shared.keeping.lock().await;
                 workspaces.discard_saved(&name)?;

@@ -20,7 +20,7 @@ use crate::{commands, retention};
 const PATIENCE: Duration = Duration::from_secs(5);
 /// More than a first clone, a checkout and `prepare` may take together.
 const OPENING: Duration = Duration::from_mins(90);
-const NO_SLOT: &str = "Waiting for a free machine.";
+const NO_SLOT: &str = "Waiting for a machine.";
 
 /// The caller holds the key of the Ticket's desk.
 pub async fn open(
@@ -50,8 +50,7 @@ pub async fn open(
         spec.login = Some(project.login().await?);
         spec.start = start(ledger, ticket, project).await?;
     }
-    if let Some(saved) = shared.workspaces.saved_at(&spec.name)?.filter(|_| ticket.steps > 0) {
-        let saved = saved.try_into().unwrap_or_default();
+    if let Some(saved) = shared.workspaces.saved_extent(&spec.name)?.filter(|_| ticket.steps > 0) {
         ledger.act(move |it| continuity::tell_of_revival(it, saved)).await?;
     }
     if site.is_remote() {

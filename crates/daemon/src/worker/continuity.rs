@@ -5,10 +5,10 @@ use std::convert::Infallible;
 use agent::Entry;
 use domain::TicketId;
 use jiff::Timestamp;
-use store::{Happening, Moment};
-use workspace::{Error, Workspace};
+use store::{Happening, Moment, Tx};
+use workspace::{Error, Extent, Workspace};
 
-use crate::commands::Assigned;
+use crate::commands::{self, Assigned};
 use crate::shared::Shared;
 use crate::views::describe_call;
 
@@ -19,6 +19,8 @@ const MADE_ANEW: &str = "Your workspace has been made anew from its saved work. 
 /// The tools that leave no trace in a workspace.
 const TRACELESS: [&str; 7] = ["read", "recall", "remember", "reply", "report", "hand_back", "job"];
 const MOST_NAMED: usize = 20;
+/// Steps that are read at once.
+const PAGE: u32 = 32;
 
 /// Takes checkpoints for as long as it is polled. The Worker hears of a fault that it can mend.
 pub async fn keep(shared: &Shared, ticket: TicketId, workspace: &Workspace) -> Infallible {
@@ -39,24 +41,35 @@ pub async fn keep(shared: &Shared, ticket: TicketId, workspace: &Workspace) -> I
 
 pub fn warning(why: &str) -> String {
     format!(
-        "Your work cannot be saved, and would be lost with this machine or at the end of your \
-         turn. Mend that now, for instance by listing large files in .gitignore: {why}"
+        "Not all of your work can be saved. The rest would be lost with this machine or at the end \
+         of your turn. Mend that now, for instance by listing large files in .gitignore: {why}"
     )
 }
 
-/// The checkpoint at a turn's end.
-pub async fn keep_last(shared: &Shared, ticket: TicketId, workspace: &Workspace) {
-    if let Err(error) = workspace.checkpoint_now().await {
-        let note = format!("What it did since its last checkpoint could not be saved: {error}");
-        let _ =
-            shared.run(move |cx| cx.tx.add_note(ticket, &cx.terms.credentials.redact(note))).await;
-    }
+/// Says that the checkpoint at a turn's end has failed. The Worker is told at its next turn.
+pub async fn tell_of_loss(shared: &Shared, ticket: TicketId, error: Error) {
+    let tell = shared.run(move |cx| {
+        let note = format!("Its last checkpoint is not whole: {error}");
+        cx.tx.add_note(ticket, &cx.terms.credentials.redact(note))?;
+        match error {
+            Error::Final(why) => commands::tell_of_loss(cx, ticket, &why),
+            // After a lost machine, the Worker redoes its last calls by itself.
+            Error::Passing(_) => Ok(()),
+        }
+    });
+    // The store raises its own problem.
+    let _ = tell.await;
 }
 
-/// Tells a Worker that its workspace starts from the work that was saved at `saved`.
-pub fn tell_of_revival(it: &mut Assigned, saved: Timestamp) -> store::Result<()> {
-    let lost = unsaved_calls(it.cx.tx.timeline(it.ticket.id, 0)?, saved);
+/// Tells a Worker that its workspace starts from saved work, and what that lacks.
+pub fn tell_of_revival(it: &mut Assigned, Extent { taken, left_out }: Extent) -> store::Result<()> {
+    let saved = taken.try_into().unwrap_or_default();
+    let lost = unsaved_calls(last_steps(it.cx.tx, it.ticket.id, saved)?, saved);
     let mut notice = MADE_ANEW.to_owned();
+    if !left_out.is_empty() {
+        notice += "\nThis could not be saved, and is gone too:";
+        notice.extend(left_out.iter().map(|part| format!("\n- {part}")));
+    }
     if !lost.is_empty() {
         notice += "\nIts last machine went away before these calls were saved. Check what they \
                    changed, and redo what is missing:";
@@ -66,6 +79,23 @@ pub fn tell_of_revival(it: &mut Assigned, saved: Timestamp) -> store::Result<()>
         }
     }
     it.cx.tx.add_notice(it.ticket.id, &notice)
+}
+
+/// The timeline's end, oldest first, from at least the last answer before `saved`.
+fn last_steps(tx: &Tx, ticket: TicketId, saved: Timestamp) -> store::Result<Vec<Moment<Entry>>> {
+    let is_early = |it: &Moment<Entry>| {
+        it.at <= saved && matches!(it.happening, Happening::Entry(Entry::Answered(_)))
+    };
+    let mut steps: Vec<Moment<Entry>> = Vec::new();
+    loop {
+        let page = tx.timeline_before(ticket, steps.last().map_or(i64::MAX, |it| it.id), PAGE)?;
+        let is_enough = page.is_empty() || page.iter().any(is_early);
+        steps.extend(page);
+        if is_enough {
+            steps.reverse();
+            return Ok(steps);
+        }
+    }
 }
 
 /// The calls that could change files and had not returned by `saved`, oldest first.

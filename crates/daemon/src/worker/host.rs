@@ -29,6 +29,8 @@ pub struct Worker {
     pub ledger: Ledger,
     pub workspace: Arc<Workspace>,
     pub project: Option<Project>,
+    /// The turn ended with a `ready` report, whose checkpoint holds all of the work.
+    pub is_sealed: bool,
     desk: Arc<Desk>,
     jobs: Jobs,
     checks: Checks,
@@ -64,6 +66,7 @@ impl Worker {
             language: ticket.language,
             stale: ticket.live_delivery().is_some(),
             project,
+            is_sealed: false,
             bounced: false,
             warned: false,
             unsettled: false,
@@ -217,11 +220,12 @@ impl Worker {
             },
         };
         let Reporting { status, text, .. } = report;
-        self.send(call, checked, move |it, checked| match checked {
+        let is_sealed = status == Status::Ready && checked.is_ok();
+        let sent = self.send(call, checked, move |it, checked| match checked {
             Some((delivery, pitch)) => it.publish(text, delivery, pitch),
             None => it.report(Report { status, text }),
-        })
-        .await
+        });
+        sent.await.inspect_err(|_| self.is_sealed = is_sealed)
     }
 
     /// What there is to publish, if anything. The cheap refusals come before the check.

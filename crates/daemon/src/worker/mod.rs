@@ -68,14 +68,18 @@ pub async fn run(shared: Arc<Shared>, seat: Seat, cancel: CancellationToken) {
     if let Some(turn) = outside {
         Box::pin(turn.end()).await;
     }
+    let is_sealed = worker.is_sealed;
     let ledger = worker.end().await;
-    continuity::keep_last(&shared, ticket.id, &workspace).await;
+    let saved = if is_sealed { Ok(()) } else { workspace.checkpoint_now().await };
     // Otherwise a `ticket diff` still has it, and dropping that ends the sandbox.
     if let Some(workspace) = Arc::into_inner(workspace) {
         workspace.close().await;
     }
     if let Some(stop) = ending.and_then(|ending| unreported(ending, ticket.language)) {
         cancel.run_until_cancelled(ledger.end_with(stop)).await;
+    }
+    if let Err(error) = saved {
+        continuity::tell_of_loss(&shared, ticket.id, error).await;
     }
 }
 
@@ -146,7 +150,12 @@ async fn turn(
     };
     let agent = worker.ledger.shared.config().settings.agents.of(repo).cloned();
     match agent {
-        None => take_turn(worker, setup, entries).await,
+        None => {
+            if entries.iter().any(|it| matches!(it, Entry::Answered(_))) {
+                outside::drop_session(worker.workspace.sandbox()).await;
+            }
+            take_turn(worker, setup, entries).await
+        }
         Some(agent) => match worker.workspace.fill().await {
             Ok(()) => Box::pin(outside::take_turn(worker, &agent, setup, entries, outside)).await,
             Err(error) => Ending::Stopped(error.into()),

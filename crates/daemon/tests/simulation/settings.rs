@@ -41,6 +41,7 @@ pub fn terms(policy: Policy, budget: Budget, slots: usize) -> Terms {
         policy,
         budget,
         slots,
+        pools: Vec::new(),
         reacting: names(&["chat", FORGE]),
         branch_prefix: BRANCH_PREFIX.into(),
         credentials: Credentials::new([CREDENTIAL.to_owned()]),

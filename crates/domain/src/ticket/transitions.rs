@@ -158,6 +158,19 @@ impl Ticket {
         }
     }
 
+    /// Its steps since it had these `failures` came to nothing, so those still count.
+    pub fn relapse(&mut self, failures: u32) {
+        self.assignment.failures = failures;
+    }
+
+    /// Some of its work could not be saved, and went with its machine.
+    pub fn tell_of_loss(&self, cause: &str) -> Vec<Effect> {
+        match self.is_stopped() {
+            true => Vec::new(),
+            false => self.tell(ReplyKind::Problem, &speech::work_lost(self, cause)),
+        }
+    }
+
     /// Its Worker hung or died, and is started again unless that keeps happening.
     pub fn break_down(&mut self, cause: &str, now: Timestamp) -> Vec<Effect> {
         self.round.breakdowns = self.round.breakdowns.saturating_add(1);

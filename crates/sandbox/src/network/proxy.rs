@@ -41,7 +41,7 @@ type Relay = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 pub struct Proxy {
     link: Link,
-    rules: Rules,
+    rules: Mutex<Rules>,
     upstream: Upstream,
     refused: Mutex<Vec<String>>,
     pub services: Services,
@@ -60,7 +60,17 @@ impl<E: Display> From<E> for Failure {
 
 impl Proxy {
     pub fn new(link: Link, rules: Rules, upstream: Upstream) -> Self {
-        Self { link, rules, upstream, refused: Mutex::default(), services: Services::default() }
+        Self {
+            link,
+            rules: Mutex::new(rules),
+            upstream,
+            refused: Mutex::default(),
+            services: Services::default(),
+        }
+    }
+
+    pub fn narrow(&self) {
+        lock(&self.rules).narrow();
     }
 
     pub fn refused(&self) -> Vec<String> {
@@ -89,7 +99,7 @@ impl Proxy {
                 // The last bytes from the client may still be on their way out.
                 let _ = timeout(CONNECT_PATIENCE, http.join_next()).await;
             }
-            Ok(Tunnel::Forward(address)) if self.rules.forwards().contains(&address) => {
+            Ok(Tunnel::Forward(address)) if lock(&self.rules).forwards().contains(&address) => {
                 if let Ok(stream) = connect(vec![address]).await {
                     channel.splice(stream).await;
                 }
@@ -205,13 +215,13 @@ impl Proxy {
         scheme: &str,
         target: &Target,
     ) -> Result<(TcpStream, Option<Intercept>), Failure> {
-        self.rules.admit(target).map_err(Failure::Refused)?;
+        lock(&self.rules).admit(target).map_err(Failure::Refused)?;
         let upstream =
             self.upstream.as_ref()?.intercept(&format!("{scheme}://{target}").parse::<Uri>()?);
         let addresses = match resolve(target).await {
             // Behind a proxy, outside names often do not resolve at all.
             Err(_) if upstream.is_some() => Vec::new(),
-            addresses => self.rules.choose(target, &addresses?).map_err(Failure::Refused)?,
+            addresses => lock(&self.rules).choose(target, &addresses?).map_err(Failure::Refused)?,
         };
         let Some(upstream) = upstream else { return Ok((connect(addresses).await?, None)) };
         let uri = upstream.uri();

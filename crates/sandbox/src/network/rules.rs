@@ -35,6 +35,11 @@ impl Rules {
         Self { listed, any_public: prepare, mirrors: if prepare { mirrors } else { Vec::new() } }
     }
 
+    /// Takes back what [`Network::Prepare`] allowed.
+    pub fn narrow(&mut self) {
+        *self = Self::new(std::mem::take(&mut self.listed), Network::Listed, Vec::new());
+    }
+
     fn lists(&self, target: &Target) -> bool {
         self.listed.iter().any(|pattern| pattern.matches(target)) || self.mirrors.contains(target)
     }
@@ -154,6 +159,15 @@ mod tests {
         assert_eq!(refused(&rules, "mirror.example", "10.0.0.9:22").unwrap(), "10.0.0.9:22");
         assert_eq!(refused(&rules, "other.example", "10.0.0.9:443").unwrap(), "10.0.0.9:443");
         assert_eq!(refused(&rules, "0x7f.1", "127.0.0.1:80").unwrap(), "127.0.0.1:80");
+    }
+
+    #[test]
+    fn narrowed_rules_keep_only_what_is_listed() {
+        let mut rules = rules(Network::Prepare);
+        rules.narrow();
+        assert_eq!(refused(&rules, "example.com", "192.0.2.1:443"), None);
+        assert_eq!(refused(&rules, "other.example", "192.0.2.1:443").unwrap(), "other.example");
+        assert_eq!(refused(&rules, "mirror.example", "10.0.0.9:443").unwrap(), "mirror.example");
     }
 
     #[test]

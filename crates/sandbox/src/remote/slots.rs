@@ -40,9 +40,7 @@ pub async fn reserve(
     server: &Path,
     label: Option<&str>,
 ) -> Result<Site> {
-    let fits =
-        |machine: &Machine| label.is_none_or(|it| machine.labels.iter().any(|has| has == it));
-    let machines: Vec<_> = settings.machines.iter().filter(|(_, machine)| fits(machine)).collect();
+    let machines: Vec<_> = settings.machines.iter().filter(|(_, it)| it.fits(label)).collect();
     if machines.is_empty() {
         let wanted = label.map(|label| format!(" with the label {label:?}")).unwrap_or_default();
         return Err(Error::Unavailable(format!("sandbox.machines lists no machine{wanted}")));

@@ -152,14 +152,18 @@ fn work_moves_to_a_machine_and_back_when_the_settings_change() {
 fn a_repository_waits_for_a_machine_with_its_label() {
     let (plain, gpu) = (Sshd::start(), Sshd::start());
     let machines = plain.settings("plain") + &gpu.machine("gpu") + "labels = ['gpu']\nslots = 1";
-    let (team, model) = start(&format!("repos.widgets.machine = 'gpu'\n{machines}"));
-    let first = team.begin(&model).then(fix());
-    team.request("And another.");
-    model.eval().say(accept("Another"));
-    team.expect("acknowledgement");
-    until("it to wait", || {
-        team.ok(&["ticket", "log", "T-2"]).contains("free machine").then_some(())
-    });
+    let (team, model) = start(&format!(
+        "workers.max = 2\nrepos.widgets.machine = 'gpu'\nrepos.other.url = '$REPO'\n{machines}"
+    ));
+    let on = |repo, title| decide(json!({"action": "accept", "title": title, "repo": repo}));
+    for (repo, title) in [("widgets", "Fix the typo"), ("widgets", "Another"), ("other", "Third")] {
+        team.request(title);
+        model.eval().say(on(repo, title));
+        team.expect("acknowledgement");
+    }
+    // The one that waits holds none of the two slots.
+    let (first, _third) = (model.worker("T-1").then(fix()), model.worker("T-3"));
+    team.reaches("T-2", "queued");
     // The check needs no slot of its own.
     first.say(ready());
     team.expect("result");
@@ -191,9 +195,27 @@ fn a_report_that_would_lose_work_comes_back_once() {
     let question = || report("question", "And now?");
     let unsavable = "git worktree add -q ../other && touch ../other/new";
     let worker = team.begin(&model).then(bash(unsavable)).then(question());
-    has(sent(&worker), "Not reported. Your work cannot be saved");
+    has(sent(&worker), "Not reported. Not all of your work can be saved");
     worker.say(question());
     team.expect("question");
+    has(team.expect("problem"), "linked worktree other");
+}
+
+#[test]
+fn a_budget_ends_a_turn_with_all_that_can_be_saved_and_names_the_rest() {
+    let machine = Sshd::start();
+    let (team, model) = start(&format!("budget.ticket_tokens = 1000\n{}", machine.settings("one")));
+    let work = "git worktree add -q ../other; touch ../other/new; echo kept >notes.txt";
+    team.begin(&model).say(bash(work).usage(2_000, 0, 0));
+    has(team.expect("problem"), "budget.ticket_tokens");
+    let told = team.expect("problem");
+    has(&told, "Part of T-1's work is lost");
+    has(&told, "linked worktree other");
+
+    team.ok(&["ticket", "retry", "T-1"]);
+    let worker = model.worker("T-1");
+    has(sent(&worker), "is gone too:");
+    assert_eq!(worker.then(bash("cat notes.txt").usage(1, 0, 1)).last(), "kept");
 }
 
 #[test]
@@ -222,10 +244,7 @@ fn a_waiting_ticket_shows_its_work_and_takes_a_machine_that_is_added() {
     team.expect("acknowledgement");
     let _second = model.worker("T-2");
     team.follow_up("Go on.");
-    until("it to wait", || {
-        let log = team.ok(&["ticket", "log", "T-1"]);
-        log.split_once("And now?")?.1.contains("free machine").then_some(())
-    });
+    team.reaches("T-1", "queued");
     has(team.ok(&["ticket", "diff", "T-1"]), "+Hello");
     team.change(&(machines + &added.machine("added")));
     let _first = model.worker("T-1");

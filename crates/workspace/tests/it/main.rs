@@ -6,6 +6,7 @@ mod host;
 mod http;
 mod login;
 mod open;
+mod oversized;
 mod prepare;
 mod publish;
 mod refresh;

@@ -1,7 +1,8 @@
 //! Workspaces on another machine, which sees none of the host's files.
 
+use sandbox::Kind;
 use testkit::sshd::Sshd;
-use workspace::{Published, RepoSettings};
+use workspace::{Confinement, Published, RepoSettings};
 
 use crate::rig::*;
 
@@ -72,16 +73,54 @@ async fn neither_a_lock_nor_newly_prepared_files_get_into_the_next_commit() {
 }
 
 #[tokio::test]
-async fn a_checkpoint_outlasts_a_command_that_gets_in_its_way() {
+async fn a_checkpoint_starts_again_if_a_command_gets_in_its_way() {
     let rig = remote(Rig::new());
     let workspace = rig.open("1-a").await;
-    // What stands in the way goes when the second try has git ask this hook about it.
-    let script = r#"git worktree add -q ../other; touch ../other/new; echo two >a.txt
-        hook=$HOME/hook; git config core.fsmonitor "$hook"
-        echo 'echo >>~/asked; [ $(wc -l <~/asked) -lt 2 ] || rm -f new; exit 1' >"$hook"
-        chmod +x "$hook"; git config core.fsmonitorHookVersion 2"#;
+    // Git asks this hook about the linked worktree in each try. It makes its change only once.
+    let script = r#"git worktree add -q ../other; git config core.fsmonitorHookVersion 2
+        echo "echo >>~/asked; mkdir -p '$PWD/.git/once'; exit 1" >~/hook
+        chmod +x ~/hook; git config core.fsmonitor ~/hook"#;
     worker(&workspace, script).await;
+    let asked = async || {
+        workspace.checkpoint_now().await.unwrap();
+        worker(&workspace, "wc -l <~/asked; rm ~/asked").await.parse::<u32>().unwrap()
+    };
+    assert_eq!(asked().await, 2 * asked().await);
+
+    // One that never rests does not keep the work from being saved.
+    let restless = r#"echo "echo >>'$PWD/.git/noise'; exit 1" >~/hook; echo three >a.txt"#;
+    worker(&workspace, restless).await;
     workspace.checkpoint_now().await.unwrap();
-    says(&rig.workspaces.saved_diff("1-a").unwrap(), "+two");
+    says(&rig.workspaces.saved_diff("1-a").unwrap(), "+three");
     workspace.close().await;
+}
+
+#[tokio::test]
+async fn a_detected_prepare_that_has_failed_is_not_run_at_each_turn() {
+    let rig = remote(Rig::with(&[("Cargo.toml", "[broken")]));
+    for is_confined in [true, true, false, false] {
+        let mut spec = rig.spec("1-a");
+        spec.sandbox.machines.values_mut().for_each(|it| it.confined = is_confined);
+        let workspace = rig.try_open(spec).await.unwrap();
+        says(&workspace.facts().notes[0], "Dependencies are not installed");
+        workspace.close().await;
+    }
+    assert_eq!(rig.prepare_runs(), 2);
+}
+
+#[tokio::test]
+async fn work_leaves_this_machine_in_the_kind_of_sandbox_that_it_was_done_in() {
+    for (name, last) in [("1-a", Kind::None), ("2-b", Kind::Bubblewrap)] {
+        let rig = Rig::new();
+        for kind in [Kind::None, last] {
+            let mut spec = rig.spec(name);
+            spec.sandbox.kind = kind;
+            rig.try_open(spec).await.unwrap().close().await;
+        }
+        let rig = remote(rig);
+        let confinement = Confinement { sandbox: rig.spec(name).sandbox, hide: Vec::new() };
+        let workspace = rig.workspaces.reopen(name, confinement).await.unwrap().unwrap();
+        assert_eq!(workspace.sandbox().dir().starts_with(&rig.home), last == Kind::None);
+        workspace.close().await;
+    }
 }

@@ -74,7 +74,10 @@ async fn edits_that_git_overlooks_are_saved_or_keep_the_workspace() {
         git worktree add -q built -b side; echo linked >built/new";
     worker(&workspace, deed).await;
     workspace.close().await;
-    says(&final_error(prune(&rig, "1-a").await), "built has uncommitted changes");
+    says(
+        &final_error(prune(&rig, "1-a").await),
+        "uncommitted changes in the linked worktree repo/built",
+    );
 
     let workspace = rig.open("1-a").await;
     worker(&workspace, "git -C built add new; git -C built commit -qm linked").await;

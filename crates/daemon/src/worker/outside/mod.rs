@@ -24,6 +24,7 @@ use tokio::task::JoinSet;
 use self::client::Client;
 use self::record::Record;
 use self::relay::Relay;
+pub use self::session::drop_session;
 use self::session::{Session, told};
 pub use self::turn::Turn;
 use super::hands::survive;
@@ -99,10 +100,11 @@ async fn begin(
         ("starts a session", texts.map(|it| config.terms.credentials.redact(it)).collect())
     };
     let note = client.blame(how);
-    worker.ledger.act(|it| it.note(note)).await?;
+    let noted = worker.ledger.act(|it| it.note(note).map(|()| it.ticket.assignment().failures));
+    let failures = noted.await?;
     let record = Record::new(config.terms.credentials.clone());
     let mut turn = Turn::new(client, session, relay, record, services, count);
-    turn.untold = untold;
+    (turn.untold, turn.failures) = (untold, failures);
     Ok(turn)
 }
 

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use agent::{Dialect, Exchange, Foreign, ModelError, Rejection};
 use axum::Router;
-use axum::body::{Body, to_bytes};
-use axum::extract::Request;
+use axum::body::{Body, Bytes};
+use axum::extract::{DefaultBodyLimit, FromRequest, Request};
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE};
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -68,6 +68,7 @@ pub struct Relay {
     room: Arc<Semaphore>,
     trouble: Mutex<Option<Trouble>>,
     is_crowded: AtomicBool,
+    has_answered: AtomicBool,
     calls: TaskTracker,
     closed: CancellationToken,
 }
@@ -86,6 +87,7 @@ impl Relay {
             room: Arc::new(Semaphore::new(AT_ONCE)),
             trouble: Mutex::default(),
             is_crowded: AtomicBool::default(),
+            has_answered: AtomicBool::default(),
             calls: TaskTracker::new(),
             closed: CancellationToken::new(),
         })
@@ -93,6 +95,7 @@ impl Relay {
 
     pub async fn serve(self: Arc<Self>, service: Service) {
         let router = Router::new().fallback(move |request: Request| self.clone().answer(request));
+        let router = router.layer(DefaultBodyLimit::max(MAX_REQUEST));
         serve_each(service, CONNECTIONS, move |client| web::converse(client, router.clone())).await;
     }
 
@@ -109,6 +112,11 @@ impl Relay {
         self.is_crowded.load(Ordering::Relaxed)
     }
 
+    /// Whether an answer for the agent's own loop has arrived whole.
+    pub fn has_answered(&self) -> bool {
+        self.has_answered.load(Ordering::Relaxed)
+    }
+
     pub fn take_trouble(&self) -> Option<Trouble> {
         self.set_trouble(None)
     }
@@ -119,26 +127,28 @@ impl Relay {
     }
 
     async fn answer(self: Arc<Self>, request: Request) -> Response {
-        let (request, body) = request.into_parts();
-        let header = |name: &str| request.headers.get(name).and_then(|it| it.to_str().ok());
+        let headers = request.headers();
+        let header = |name: &str| headers.get(name).and_then(|it| it.to_str().ok());
         let bearer = header(AUTHORIZATION.as_str()).and_then(|it| it.strip_prefix("Bearer "));
         // Where nothing confines the sandbox, its loopback is the whole machine's.
         if ![bearer, header("x-api-key")].contains(&Some(self.key.as_str())) {
             return refusal(StatusCode::UNAUTHORIZED, "the key must be $SUPERAGENT_RELAY_KEY");
         }
-        let path = request.uri.path().strip_prefix("/v1");
+        let path = request.uri().path().strip_prefix("/v1");
         let dialect = Dialect::ALL.into_iter().find(|it| Some(it.path()) == path);
-        let Some(dialect) = dialect.filter(|_| request.method == Method::POST) else {
+        let Some(dialect) = dialect.filter(|_| request.method() == Method::POST) else {
             let only =
                 "only POST to /v1/chat/completions, /v1/responses and /v1/messages is served";
             return refusal(StatusCode::NOT_FOUND, only);
         };
         let turn = self.room.clone().acquire_owned().await.expect("it is never closed");
-        let body = to_bytes(body, MAX_REQUEST).await;
-        let read = body.map_err(|_| Rejection::Overflow).and_then(|body| {
-            let credentials = &self.shared.config().terms.credentials;
-            Foreign::read(dialect, &body, credentials).map_err(Rejection::Refused)
-        });
+        let read = match Bytes::from_request(request, &()).await {
+            Ok(body) => Foreign::read(dialect, &body, &self.shared.config().terms.credentials)
+                .map_err(Rejection::Refused),
+            Err(why) if why.status() == StatusCode::PAYLOAD_TOO_LARGE => Err(Rejection::Overflow),
+            // That says nothing against the conversation.
+            Err(_) => return refusal(StatusCode::BAD_REQUEST, "the request broke off"),
+        };
         let request = match read {
             Ok(request) => request,
             Err(rejection) => return self.reject(rejection),
@@ -200,6 +210,7 @@ impl Relay {
             Outcome::Abandoned => {}
             Outcome::Rejected(why) => drop(head.map(|it| it.send(Err(why)))),
             Outcome::Ended(last) => {
+                self.has_answered.fetch_or(matters && last.is_ok(), Ordering::Relaxed);
                 note(last.as_ref().err().map(Trouble::of));
                 self.closed.run_until_cancelled(pieces.send(last.map_err(io::Error::other))).await;
             }

@@ -73,6 +73,12 @@ impl Session {
     }
 }
 
+/// For a turn of the built-in Worker, whose steps an earlier agent's session would lack. If the
+/// sandbox is lost, the Worker meets that at its first call.
+pub async fn drop_session(sandbox: &Sandbox) {
+    let _ = sandbox.exec(&["rm", "-f", &path(sandbox)], &[], &mut tokio::io::sink(), 0).await;
+}
+
 fn path(sandbox: &Sandbox) -> String {
     folder(sandbox).join("session.json").to_string_lossy().into()
 }

@@ -52,6 +52,8 @@ pub struct Turn {
     record: Record,
     /// Stored, and waiting for the next prompt.
     pub untold: Vec<String>,
+    /// How many turns in a row were held up before this one.
+    pub failures: u32,
     /// How many texts the transcript holds, and how many of them the prompts have covered.
     told: usize,
     sent: usize,
@@ -81,6 +83,7 @@ impl Turn {
             relay,
             record,
             untold: Vec::new(),
+            failures: 0,
             told,
             prompt: None,
             calls: 0,
@@ -104,6 +107,14 @@ impl Turn {
                 (Some(Trouble::Passing(cause)), _) => {
                     // The session is not to blame, and so is kept.
                     self.session.has_heard(worker.workspace.sandbox(), self.session.heard).await?;
+                    if !self.relay.has_answered() {
+                        let failures = self.failures;
+                        let relapse = worker.ledger.act(move |it| {
+                            it.ticket.relapse(failures);
+                            Ok(())
+                        });
+                        relapse.await?;
+                    }
                     return Err(Stop::Undelivered(cause).into());
                 }
                 (Some(Trouble::Rejected(why)), _) => return self.give_up(worker, why).await,

@@ -152,6 +152,22 @@ fn a_later_turn_takes_up_the_session_or_else_gets_a_recap() {
 }
 
 #[test]
+fn a_session_is_not_resumed_after_a_turn_of_the_built_in_worker() {
+    let (team, model) = with_agent("");
+    let mut worker = team.begin(&model);
+    for (word, next) in [("first", String::new()), ("second", scripted("resume"))] {
+        worker.then(bash(&format!("touch {word}"))).say(report("question", "And now?"));
+        team.expect("question");
+        team.quiet(&model);
+        team.change(&next);
+        team.follow_up("Go on.");
+        worker = model.worker("T-1");
+    }
+    assert_eq!(worker.step(), 0);
+    has(worker.last(), "touch second");
+}
+
+#[test]
 fn work_goes_on_after_the_daemon_is_killed() {
     let (mut team, model) = with_agent("");
     let worker = team.begin(&model).then(mend());

@@ -88,6 +88,24 @@ fn every_call_is_counted_even_if_it_is_cut_off() {
 }
 
 #[test]
+fn a_stream_that_keeps_breaking_is_tried_ever_later_and_told_of() {
+    let (team, model) = with_agent("");
+    let broken = || Say::text("Let me").broken_stream();
+    team.begin(&model).then(broken()).then(broken()).say(broken());
+    has(team.expect("problem"), "is held up");
+}
+
+#[test]
+fn a_request_that_breaks_off_is_no_overflow() {
+    let (team, model) = with_agent("");
+    let upload = r#"port=${SUPERAGENT_RELAY_URL##*:}; exec 3<>/dev/tcp/127.0.0.1/${port%/v1}
+        printf 'POST /v1/chat/completions HTTP/1.1\r\nx-api-key: %s\r\n' "$SUPERAGENT_RELAY_KEY" >&3
+        printf 'transfer-encoding: chunked\r\n\r\n1\r\n{\r\nbroken\r\n' >&3; cat <&3"#;
+    let worker = team.begin(&model).then(bash(upload));
+    has(worker.last(), "the request broke off");
+}
+
+#[test]
 fn a_budget_warns_then_blocks_and_a_retry_goes_on() {
     let (team, model) = with_agent("budget.ticket_tokens = 1000");
     let worker = team.begin(&model).then(mend().usage(5_000, 5_000, 0));
