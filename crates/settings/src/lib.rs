@@ -87,6 +87,10 @@ impl SettingsError {
     fn of(file: PathBuf, message: String) -> Self {
         Self { file, line: None, setting: Vec::new(), message }
     }
+
+    fn at(self, text: &str, offset: Option<usize>) -> Self {
+        Self { line: offset.map(|offset| text::line_at(text, offset)), ..self }
+    }
 }
 
 impl fmt::Display for SettingsError {
@@ -96,6 +100,14 @@ impl fmt::Display for SettingsError {
             None => write!(f, "{}: {}", self.file.display(), self.message),
         }
     }
+}
+
+fn parse_toml<'a>(text: &'a str, file: &Path) -> Result<DeTable<'a>, SettingsError> {
+    DeTable::parse(text).map(toml::Spanned::into_inner).map_err(|cause| {
+        let offset = cause.span().map(|span| span.start);
+        let why = explain::syntax(text, offset, cause.message());
+        SettingsError::of(file.into(), why).at(text, offset)
+    })
 }
 
 impl Settings {
@@ -108,22 +120,13 @@ impl Settings {
     pub fn parse(text: &str, home: &Path, env: Env) -> Result<Self, SettingsError> {
         // Otherwise a multi-line instruction, and the Policy's version, would depend on the editor.
         let text = text.replace("\r\n", "\n");
-        let error = |offset: Option<usize>, message| SettingsError {
-            line: offset.map(|offset| text::line_at(&text, offset)),
-            ..SettingsError::of(home.join(FILE), message)
-        };
-        let document = DeTable::parse(&text).map_err(|cause| {
-            let offset = cause.span().map(|span| span.start);
-            error(offset, explain::syntax(&text, offset, cause.message()))
-        })?;
+        let document = parse_toml(&text, &home.join(FILE))?;
         let env: Env = &|name| env(name).filter(|value| !value.trim().is_empty());
-        Self::read(Table::document(document.get_ref()), &Paths::new(home, env), env).map_err(
-            |fault| {
-                let setting = fault.setting(document.get_ref());
-                let message = fault.describe(&setting);
-                SettingsError { setting, ..error(fault.offset, message) }
-            },
-        )
+        Self::read(Table::document(&document), &Paths::new(home, env), env).map_err(|fault| {
+            let setting = fault.setting(&document);
+            let error = SettingsError::of(home.join(FILE), fault.describe(&setting));
+            SettingsError { setting, ..error.at(&text, fault.offset) }
+        })
     }
 
     fn read(mut file: Table, paths: &Paths, env: Env) -> Result<Self, Fault> {

@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use serde_json::Value;
-use toml::de::DeTable;
 
-use crate::{Edit, Files, Prompt, SettingsError, explain, text, value_at};
+use crate::{Edit, Files, Prompt, SettingsError, parse_toml, text, value_at};
 
 /// A small text file, read as `superagent.toml` is.
 pub fn read_text(path: &Path) -> Result<String, SettingsError> {
@@ -18,12 +17,7 @@ impl Files {
     pub fn with_draft(mut self, home: &Path, path: &Path) -> Result<Self, SettingsError> {
         let draft = Self { toml: read_text(path)?, ..Self::default() };
         let error = |why: String| SettingsError::of(path.into(), why);
-        if let Err(cause) = DeTable::parse(&draft.toml) {
-            let offset = cause.span().map(|span| span.start);
-            let line = offset.map(|offset| text::line_at(&draft.toml, offset));
-            let why = explain::syntax(&draft.toml, offset, cause.message());
-            return Err(SettingsError { line, ..error(why) });
-        }
+        parse_toml(&draft.toml, path)?;
         self.settings(home)?;
         let mut edits = Vec::new();
         lay_over(&self.values(), &draft.values(), &mut Vec::new(), &mut edits);
