@@ -13,6 +13,7 @@ mod hosting;
 pub mod inbox;
 pub mod installation;
 pub mod installed;
+mod loopback;
 pub mod model;
 pub mod puppet;
 pub mod repo;

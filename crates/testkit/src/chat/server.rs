@@ -1,22 +1,21 @@
 //! A fake's state, the threads that serve it, and what it asks of a platform.
 
 use std::collections::{HashMap, VecDeque};
-use std::net::{SocketAddr, TcpListener};
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::Router;
 use axum::extract::ws::Message as Frame;
 use axum::routing::get;
-use axum::serve::ListenerExt;
 use serde_json::Value;
-use tokio::runtime::{self, Runtime};
 use tokio::sync::watch;
 
 use super::http::{self, Answer, Purpose, Request};
 use super::link::{self, Event, Heard, Link};
 use super::world::{Change, Message, Origin, World, scramble, since_epoch};
 use super::{ApiCall, Person, Post, PostFault};
+use crate::loopback::Loopback;
 
 const TICK: Duration = Duration::from_millis(20);
 
@@ -53,7 +52,7 @@ pub(crate) trait Platform: Sync {
 /// Runs on threads of its own until dropped. Tests use it through [`super::FakeChat`].
 pub struct Server {
     pub(crate) shared: Arc<Shared>,
-    runtime: Option<Runtime>,
+    _loopback: Loopback,
 }
 
 pub(crate) struct Shared {
@@ -101,12 +100,12 @@ pub(crate) struct Credentials {
 
 impl Server {
     pub(crate) fn start(platform: &'static dyn Platform, ping_interval: Duration) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").expect("a free port on loopback");
-        listener.set_nonblocking(true).unwrap();
+        let loopback = Loopback::start();
+        let (address, serve) = loopback.bind();
         let agent = Person { id: platform.person_id("agent"), name: "agent".into(), bot: true };
         let state = State {
             platform,
-            address: listener.local_addr().unwrap(),
+            address,
             world: World::new(agent),
             link: Link::default(),
             credentials: Credentials::default(),
@@ -121,34 +120,19 @@ impl Server {
             .route("/link", get(link::upgrade))
             .fallback(http::serve)
             .with_state(shared.clone());
-        let runtime = runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
-        let runtime = runtime.unwrap();
-        runtime.spawn(async move {
-            let listener = tokio::net::TcpListener::from_std(listener)?
-                .tap_io(|socket| _ = socket.set_nodelay(true));
-            axum::serve(listener, app).await
-        });
+        serve(app);
         let ticking = shared.clone();
-        runtime.spawn(async move {
+        loopback.spawn(async move {
             loop {
                 tokio::time::sleep(TICK).await;
                 ticking.lock().tick();
             }
         });
-        Self { shared, runtime: Some(runtime) }
+        Self { shared, _loopback: loopback }
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
         self.shared.lock()
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        // Without waiting, which an async test may not do.
-        if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_background();
-        }
     }
 }
 

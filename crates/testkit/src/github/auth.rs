@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use ring::signature::{RSA_PKCS1_2048_8192_SHA256, RsaKeyPair, UnparsedPublicKey};
 use serde_json::Value;
 
-use super::http::{Call, Reply, hex};
+use super::http::{Call, Reply};
 use super::state::{Access, Id, World};
 use crate::hosting::password;
 use crate::installed;
@@ -78,7 +78,8 @@ impl World {
             Kind::FineGrained => ("github_pat", 82),
             _ => ("ghs", 120),
         };
-        let noise = hex(ring::digest::digest(&ring::digest::SHA512, &self.id().to_be_bytes()));
+        let noise =
+            hex::encode(ring::digest::digest(&ring::digest::SHA512, &self.id().to_be_bytes()));
         let token = format!("{prefix}_{}", &noise[..length]);
         self.tokens.insert(token.clone(), Credential { user, kind });
         token

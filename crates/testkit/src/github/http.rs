@@ -104,7 +104,3 @@ impl Call {
         self.page((30, 100), items.into_iter().collect(), render, |page| page)
     }
 }
-
-pub fn hex(bytes: impl AsRef<[u8]>) -> String {
-    bytes.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
-}

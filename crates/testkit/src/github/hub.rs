@@ -6,19 +6,19 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use tempfile::TempDir;
-use tokio::runtime::{self, Runtime};
 
 use super::auth::{App, Kind};
 use super::repo::HubRepo;
 use super::server::{self, Origin, Request, Shared};
 use crate::hosting::{Delivery, Matching};
+use crate::loopback::Loopback;
 use crate::until;
 
 /// Runs on threads of its own until dropped. The drop fails the test if a client tried to merge,
 /// approve or close anything.
 pub struct FakeGitHub {
     shared: Arc<Shared>,
-    runtime: Option<Runtime>,
+    _loopback: Loopback,
     _folder: TempDir,
 }
 
@@ -35,17 +35,16 @@ impl FakeGitHub {
     }
 
     fn launch(prefix: &str) -> Self {
-        let runtime = runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
-        let (runtime, folder) = (runtime.unwrap(), TempDir::new().unwrap());
+        let (loopback, folder) = (Loopback::start(), TempDir::new().unwrap());
         let shared = Arc::<Shared>::default();
         let mut world = shared.world();
-        world.web = server::listen(&runtime, &shared, Origin::GitHub);
-        world.storage = server::listen(&runtime, &shared, Origin::Storage);
+        world.web = server::listen(&loopback, &shared, Origin::GitHub);
+        world.storage = server::listen(&loopback, &shared, Origin::Storage);
         world.api = format!("{}{prefix}", world.web);
         world.folder = folder.path().to_owned();
         world.poll_interval = 60;
         drop(world);
-        Self { shared, runtime: Some(runtime), _folder: folder }
+        Self { shared, _loopback: loopback, _folder: folder }
     }
 
     pub fn api_url(&self) -> String {
@@ -211,10 +210,6 @@ impl FakeGitHub {
 
 impl Drop for FakeGitHub {
     fn drop(&mut self) {
-        // Requests may still be held, so nothing is waited for.
-        if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_background();
-        }
         self.remove_hook();
         let offences = self.shared.world().offences.join("\n");
         assert!(offences.is_empty() || thread::panicking(), "{offences}");

@@ -8,7 +8,6 @@ use axum::http::HeaderMap;
 use axum::http::request::Parts;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
-use tokio::runtime::Runtime;
 use tokio::task::block_in_place;
 
 use super::auth::Kind;
@@ -16,6 +15,7 @@ use super::http::{Call, Reply, http_date};
 use super::state::World;
 use super::{rest, storage, transport};
 use crate::hosting::{self, Faults};
+use crate::loopback::Loopback;
 
 #[derive(Default)]
 pub struct Shared {
@@ -70,10 +70,10 @@ impl std::fmt::Debug for Request {
 }
 
 /// Returns the URL.
-pub fn listen(runtime: &Runtime, shared: &Arc<Shared>, origin: Origin) -> String {
+pub fn listen(loopback: &Loopback, shared: &Arc<Shared>, origin: Origin) -> String {
     let (serving, failing) = (shared.clone(), shared.clone());
     hosting::listen(
-        runtime,
+        loopback,
         move |head, body| serve(serving.clone(), origin, head, body),
         move |why| failing.world().offences.push(why),
     )

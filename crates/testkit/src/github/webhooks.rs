@@ -3,7 +3,6 @@
 use ring::hmac;
 use serde_json::{Value, json};
 
-use super::http::hex;
 use super::render::{Fields, View, node_id, time};
 use super::state::{Id, World};
 use crate::hosting::Delivery;
@@ -20,7 +19,7 @@ impl World {
                 ("x-github-delivery", delivery.guid.clone()),
                 (
                     "x-hub-signature-256",
-                    format!("sha256={}", hex(hmac::sign(&key, body.as_bytes()))),
+                    format!("sha256={}", hex::encode(hmac::sign(&key, body.as_bytes()))),
                 ),
             ]
         });

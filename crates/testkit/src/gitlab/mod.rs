@@ -18,18 +18,18 @@ use std::sync::Arc;
 use std::thread;
 
 use tempfile::TempDir;
-use tokio::runtime::{self, Runtime};
 
 use self::server::Shared;
 pub use self::state::{DEVELOPER, GUEST, REPORTER};
 use self::state::{ISSUE, PATH, World};
 use crate::forge::{README, number, thread_of};
 use crate::hosting::{Fault, Matching, Reply};
+use crate::loopback::Loopback;
 
 /// Runs on threads of its own until dropped.
 pub struct FakeGitLab {
     shared: Arc<Shared>,
-    runtime: Option<Runtime>,
+    _loopback: Loopback,
     _folder: TempDir,
 }
 
@@ -43,11 +43,10 @@ pub enum Runs {
 
 impl FakeGitLab {
     fn launch() -> Self {
-        let runtime = runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
-        let (runtime, folder) = (runtime.unwrap(), TempDir::new().unwrap());
+        let (loopback, folder) = (Loopback::start(), TempDir::new().unwrap());
         let shared = Arc::<Shared>::default();
         let mut world = shared.world();
-        world.origin = server::listen(&runtime, &shared);
+        world.origin = server::listen(&loopback, &shared);
         world.folder = folder.path().to_owned();
         world.create_repo("acme/tools/Widgets".into());
         let [agent, alice, mallory] = ["agent", "alice", "mallory"].map(|login| world.user(login));
@@ -56,7 +55,7 @@ impl FakeGitLab {
         world.groups.insert("acme/tools".into(), [(alice, DEVELOPER)].into());
         world.commit(0, alice, "main", &README);
         drop(world);
-        Self { shared, runtime: Some(runtime), _folder: folder }
+        Self { shared, _loopback: loopback, _folder: folder }
     }
 
     fn with<T>(&self, login: &str, deed: impl FnOnce(&mut World, u64) -> T) -> T {
@@ -169,8 +168,6 @@ impl FakeGitLab {
 
 impl Drop for FakeGitLab {
     fn drop(&mut self) {
-        // Requests may still be held, so nothing is waited for.
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
         self.shared.world().hook.disconnect();
         let offences = self.take_offences().join("\n");
         assert!(offences.is_empty() || thread::panicking(), "{PATH}: {offences}");

@@ -6,11 +6,11 @@ use axum::body::Bytes;
 use axum::http::request::Parts;
 use percent_encoding::percent_decode_str;
 use serde_json::json;
-use tokio::runtime::Runtime;
 
 use super::state::{DEVELOPER, PREFIX, World};
 use super::{graphql, rest};
 use crate::hosting::{self, Answer, Faults, Reply, git, http_date};
+use crate::loopback::Loopback;
 
 /// Its credential is the account behind its token.
 pub type Call = hosting::Call<u64>;
@@ -21,10 +21,10 @@ pub struct Shared {
     pub faults: Faults,
 }
 
-pub fn listen(runtime: &Runtime, shared: &Arc<Shared>) -> String {
+pub fn listen(loopback: &Loopback, shared: &Arc<Shared>) -> String {
     let (serving, failing) = (shared.clone(), shared.clone());
     let complain = move |why| failing.world().offences.push(why);
-    hosting::listen(runtime, move |head, body| serve(serving.clone(), head, body), complain)
+    hosting::listen(loopback, move |head, body| serve(serving.clone(), head, body), complain)
 }
 
 async fn serve(shared: Arc<Shared>, head: Parts, body: Bytes) -> Reply {

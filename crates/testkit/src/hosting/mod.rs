@@ -5,29 +5,23 @@ pub mod git;
 mod hook;
 mod http;
 
-use std::net::TcpListener;
-
 use axum::Router;
 use axum::body::{Body, Bytes};
 use axum::extract::DefaultBodyLimit;
 use axum::http::request::Parts;
 use axum::response::Response;
-use axum::serve::ListenerExt;
-use tokio::runtime::Runtime;
 
 pub use self::faults::{Fault, Faults, Matching};
 pub use self::hook::{Delivery, Hook};
 pub use self::http::{Answer, Call, Reply, conditional, http_date, password};
+use crate::loopback::Loopback;
 
 /// Returns the URL. `complain` is told when `serve` panics.
 pub fn listen<Serving: Future<Output = Reply> + Send + 'static>(
-    runtime: &Runtime,
+    loopback: &Loopback,
     serve: impl Fn(Parts, Bytes) -> Serving + Clone + Send + Sync + 'static,
     complain: impl Fn(String) + Clone + Send + Sync + 'static,
 ) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").expect("a free port on loopback");
-    listener.set_nonblocking(true).unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
     // A task of its own goes on when the sender hangs up, as the real server would.
     let handler = move |head: Parts, body: Bytes| async move {
         response(tokio::spawn(serve(head, body)).await.unwrap_or_else(|error| {
@@ -37,12 +31,9 @@ pub fn listen<Serving: Future<Output = Reply> + Send + 'static>(
             Reply::empty(500)
         }))
     };
-    let app = Router::new().fallback(handler).layer(DefaultBodyLimit::disable());
-    runtime.spawn(async move {
-        let listener = tokio::net::TcpListener::from_std(listener)?;
-        axum::serve(listener.tap_io(|socket| _ = socket.set_nodelay(true)), app).await
-    });
-    url
+    let (address, answer_with) = loopback.bind();
+    answer_with(Router::new().fallback(handler).layer(DefaultBodyLimit::disable()));
+    format!("http://{address}")
 }
 
 fn response(reply: Reply) -> Response {

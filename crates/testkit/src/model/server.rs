@@ -1,7 +1,7 @@
 //! The HTTP server that runs a script.
 
 use std::convert::Infallible;
-use std::net::{SocketAddr, TcpListener};
+use std::net::SocketAddr;
 use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::thread;
 use std::time::Duration;
@@ -14,15 +14,14 @@ use axum::http::request::Parts;
 use axum::http::{HeaderName, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
-use axum::serve::ListenerExt;
 use futures_util::{StreamExt, stream};
 use serde_json::json;
-use tokio::runtime::{self, Runtime};
 
 use super::request::{Flavour, Request};
 use super::say::Say;
 use super::{render, rules};
 use crate::PATIENCE;
+use crate::loopback::Loopback;
 
 const KEEP_ALIVE: Duration = Duration::from_millis(50);
 
@@ -30,7 +29,7 @@ const KEEP_ALIVE: Duration = Duration::from_millis(50);
 pub struct ModelServer {
     address: SocketAddr,
     shared: Arc<Shared>,
-    runtime: Option<Runtime>,
+    _loopback: Loopback,
 }
 
 struct Shared {
@@ -107,31 +106,15 @@ impl ModelServer {
             .route("/v1/messages", route(Flavour::Anthropic))
             .layer(DefaultBodyLimit::disable())
             .with_state(shared.clone());
-        let listener = TcpListener::bind("127.0.0.1:0").expect("a free port on loopback");
-        listener.set_nonblocking(true).unwrap();
-        let address = listener.local_addr().unwrap();
-        // A thread for each held answer, and a benchmark holds a thousand.
-        let runtime = runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .max_blocking_threads(4096)
-            .enable_all()
-            .build();
-        let runtime = runtime.unwrap();
-        runtime.spawn(async move {
-            let listener = tokio::net::TcpListener::from_std(listener)?
-                .tap_io(|socket| _ = socket.set_nodelay(true));
-            axum::serve(listener, app.into_make_service_with_connect_info::<SocketAddr>()).await
-        });
-        Self { address, shared, runtime: Some(runtime) }
+        let loopback = Loopback::start();
+        let (address, serve) = loopback.bind();
+        serve(app);
+        Self { address, shared, _loopback: loopback }
     }
 }
 
 impl Drop for ModelServer {
     fn drop(&mut self) {
-        // A script may still be holding an answer back, so nothing is waited for.
-        if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_background();
-        }
         if let Some(panic) = self.shared.panic.get().filter(|_| !thread::panicking()) {
             panic!("{panic}");
         }

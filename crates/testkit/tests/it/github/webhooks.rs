@@ -79,8 +79,7 @@ fn deliveries_are_signed_and_repeated_only_on_request() {
     hub.redeliver(&hub.deliveries()[1]);
     let [_ping, (headers, body), (again, _)] = [(); 3].map(|()| received.recv().unwrap());
     let digest = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, b"secret"), &body);
-    let digest: String = digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
-    assert_eq!(headers["x-hub-signature-256"], format!("sha256={digest}"));
+    assert_eq!(headers["x-hub-signature-256"], format!("sha256={}", hex::encode(digest)));
     assert_eq!(headers["x-github-event"], "issues");
     assert_eq!(headers["x-github-delivery"], again["x-github-delivery"]);
     assert_eq!(hub.deliveries().len(), 3);
