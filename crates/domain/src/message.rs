@@ -27,6 +27,9 @@ pub struct Message {
     pub from: String,
     /// What people call the sender, where that is not `from`.
     pub name: Option<String>,
+    /// Whose name stands over a text that is nobody's word, since somebody else may have edited
+    /// it. It is not stored.
+    pub byline: Option<String>,
     pub bot: bool,
     /// It bears the agent's account and marker.
     pub own: bool,
@@ -78,6 +81,8 @@ pub enum Visibility {
     Confidential,
     /// The members of a forge's project.
     Private,
+    /// The members of a project whose branches and commits anybody can read.
+    PublicCode,
     Public,
 }
 
@@ -138,6 +143,7 @@ pub enum Event {
     },
     Merged,
     Closed,
+    Reopened,
     /// A schedule's time has come. The text is the operator's.
     Scheduled,
 }
@@ -149,7 +155,7 @@ impl Event {
 
     /// Whether it can be neither a request nor a follow-up.
     pub fn says_nothing(&self) -> bool {
-        matches!(self, Self::Approval | Self::Merged | Self::Closed)
+        matches!(self, Self::Approval | Self::Merged | Self::Closed | Self::Reopened)
     }
 }
 

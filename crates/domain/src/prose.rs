@@ -11,6 +11,8 @@ const PASSAGE_BYTES: usize = 72;
 /// A shorter title is a phrase that anybody might write.
 const TITLE_BYTES: usize = 12;
 const MESSAGE_CHARS: usize = 50_000;
+/// What makes the number after it an issue's, for GitLab or for a reader.
+const ISSUE_SIGNS: [&str; 6] = ["#", "gl-", "issue", "issue:", "issues/", "work_items/"];
 
 /// Checks `prose` bound for a project or another chat against guarded messages. The error is for
 /// the Worker.
@@ -21,12 +23,17 @@ pub fn check<'a>(
 ) -> Result<(), String> {
     let letters = String::from_iter(text::letters(prose));
     let passages: HashSet<_> = letters.as_bytes().windows(PASSAGE_BYTES).collect();
+    let issues = issues_named(prose);
     for message in chat {
         let is_confidential = message.visibility == Visibility::Confidential;
         let origin = if is_confidential { "a confidential thread" } else { "a chat" };
         let ids = [&message.place, &message.id, &message.from].into_iter().chain(&message.url);
         if let Some(id) = ids.into_iter().find(|id| is_opaque(id) && prose.contains(*id)) {
             return Err(format!("it holds {id}, {origin}'s link or id. Leave that out"));
+        }
+        let number = message.thread.as_ref().and_then(|root| root.strip_prefix('#'));
+        if let Some(number) = number.filter(|it| is_confidential && issues.contains(*it)) {
+            return Err(format!("it holds #{number}, the number of {origin}. Leave that out"));
         }
         let is_opening = message.id.split('@').next() == message.thread.as_deref();
         if is_confidential && is_opening {
@@ -54,6 +61,14 @@ pub fn check<'a>(
         }
     }
     Ok(())
+}
+
+fn issues_named(prose: &str) -> HashSet<String> {
+    let prose = prose.to_lowercase();
+    let after_signs = ISSUE_SIGNS.iter().flat_map(|sign| prose.split(sign).skip(1));
+    let words = after_signs
+        .filter_map(|rest| rest.trim_start().split(|c: char| !c.is_ascii_alphanumeric()).next());
+    words.map(str::to_owned).collect()
 }
 
 /// An inbox's `dev` or `alice` is an ordinary word.

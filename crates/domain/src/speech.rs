@@ -469,6 +469,16 @@ pub fn unavailable(language: Language) -> String {
     )
 }
 
+pub fn perhaps_edited(language: Language) -> String {
+    say!(
+        language,
+        "I have not acted on this, because I cannot tell whether somebody else has edited it. If \
+         it says what you want, mention me in a new comment and say so.",
+        "我无法确认这段内容是否被他人编辑过，因此没有处理。如果内容无误，请在新评论中提及我并确认。",
+        "다른 사람이 이 글을 수정했는지 알 수 없어 처리하지 않았습니다. 내용이 맞다면 새 댓글에서 저를 멘션하고 확인해 주세요."
+    )
+}
+
 pub fn delayed(language: Language, hold: Hold) -> String {
     let cause = match hold {
         Hold::Paused => say!(

@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
+use self::publishing::Shelved;
 pub use self::publishing::{Pitch, PullRequest};
 pub use self::transitions::Effect;
 use crate::{Address, Delivery, Language, Mandate, Report, Round, Spending, Strength, TicketId};
@@ -28,8 +29,13 @@ pub struct Ticket {
     pub language: Language,
     /// The one being worked on. It exists at the origin only once it is published.
     pub branch: String,
-    /// How many workspaces it has left behind.
+    /// Which of its workspaces it is in.
     generation: u32,
+    /// The latest that it has left for an earlier one. None is used again as a fresh one.
+    #[serde(default)]
+    abandoned: u32,
+    /// What it goes back to if its closed pull request is reopened.
+    shelved: Option<Shelved>,
     /// Its branch starts from the pull request that it was requested on.
     pub builds_on_request: bool,
     mandate: Mandate,

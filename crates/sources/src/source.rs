@@ -109,7 +109,7 @@ pub trait Intake: Send + Sync {
     async fn health(&self, problem: Option<String>);
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Followed {
     pub place: String,
     /// The id of its root message.
@@ -118,6 +118,8 @@ pub struct Followed {
     pub live: bool,
     /// It is an open Ticket's own pull request, whose reviews, CI, conflicts and end matter.
     pub pull: bool,
+    /// It is a Ticket's closed pull request, whose reopening matters.
+    pub closed: bool,
 }
 
 /// Its text holds no secret.

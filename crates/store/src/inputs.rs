@@ -91,6 +91,13 @@ impl Tx<'_> {
         self.execute(sql, [ticket.0]).map(drop)
     }
 
+    /// Takes back a held message that is still unread. Returns whether there was one.
+    pub fn withdraw_held(&self, ticket: TicketId, trigger: TriggerId) -> Result<bool> {
+        let sql = "DELETE FROM inputs WHERE trigger = ? AND ticket = ? AND read = 0
+                   AND kind = 'held' RETURNING 1";
+        Ok(!self.all(sql, [trigger.0, ticket.0], |_| Ok(()))?.is_empty())
+    }
+
     /// The follow-ups that the Worker has read, newest first.
     pub fn follow_ups_read(&self, ticket: TicketId) -> Result<Vec<TriggerId>> {
         let sql = "SELECT trigger FROM inputs WHERE ticket = ? AND read = 1 AND kind = 'follow_up'

@@ -36,6 +36,7 @@ fn trigger(row: &Row) -> rusqlite::Result<Trigger> {
         reply_to: row.get(9)?,
         from: row.get(10)?,
         name: row.get(11)?,
+        byline: None,
         bot: row.get(12)?,
         own: row.get(13)?,
         addressee: name(row, 14)?,

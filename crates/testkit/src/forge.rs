@@ -64,6 +64,7 @@ pub trait Project: Send + Sync {
     fn reply(&self, post: &str, login: &str, body: &str);
     fn merge(&self, thread: &str, login: &str);
     fn close(&self, thread: &str, login: &str);
+    fn reopen(&self, thread: &str, login: &str);
 
     /// As a CI system outside the forge reports.
     fn set_status(&self, commit: &str, name: &str, status: Status, description: &str);

@@ -27,7 +27,8 @@ pub fn brief(cx: &Context, ticket: &Ticket) -> Result<String> {
     }
     if request.thread.visibility == Visibility::Confidential {
         brief += "This thread is confidential, and the pull request is not. In code, commits and \
-                  the pull request say only what changes, and nothing of who reported it or why.\n";
+                  the pull request say only what changes, and nothing of who reported it, why, or \
+                  under which number.\n";
     }
     if let Some(extent) = &mandate.extent {
         let _ = writeln!(brief, "This Ticket covers only: {extent}");

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use domain::{
-    Addressee, Audience, Event, Fate, Filter, InputKind, Message, Reach, Receipt, Route, Strength,
-    Subscriber, Thread, Trigger, TriggerId, text,
+    Addressee, Audience, Event, Fate, Filter, InputKind, Language, Message, Reach, Receipt,
+    ReplyKind, Route, Strength, Subscriber, Thread, Trigger, TriggerId, speech, text,
 };
 use sources::Followed;
 use store::Result;
 
 use super::{
-    Context, answer_control, apply_to_pull, deliver, granted, hold_if_before_restore, is_its_pull,
-    react,
+    Context, answer_control, apply_to_pull, awaits_reopening, deliver, granted,
+    hold_if_before_restore, is_its_pull, react, say,
 };
 
 /// Among how many of the latest Tickets an ended one's Threads are still caught up on.
@@ -48,8 +48,28 @@ pub fn receive(cx: &Context, source: &str, message: Message) -> Result<Receipt> 
     if message.event == Some(Event::Scheduled) {
         withdraw_previous_run(cx, &trigger)?;
     }
+    if would_count_under_its_byline(cx, &trigger)? {
+        let text = speech::perhaps_edited(Language::of(&trigger.message.text));
+        say(cx, trigger.address(), ReplyKind::Problem, text, None)?;
+    }
     place(cx, &trigger)?;
     Ok(Receipt::New)
+}
+
+/// Whether nobody's word would have been a request or a follow-up, had it been known to be its
+/// author's. They wait for an answer all the same.
+fn would_count_under_its_byline(cx: &Context, trigger: &Trigger) -> Result<bool> {
+    let policy = &cx.terms.policy;
+    let Some(author) = trigger.message.byline.clone().filter(|_| !policy.trusts(trigger)) else {
+        return Ok(false);
+    };
+    let mut signed = trigger.clone();
+    signed.message.from = author;
+    Ok(match route(cx, &signed)? {
+        Route::Control(..) | Route::Eval => true,
+        Route::Deliver(inputs) => inputs.iter().any(|(_, kind)| *kind == InputKind::FollowUp),
+        Route::Gate => policy.admit(&signed) == Ok(Strength::Explicit),
+    })
 }
 
 /// Runs must not pile up during a pause or an outage: the latest stands for all.
@@ -172,16 +192,20 @@ fn follows_a_candidate(cx: &Context, trigger: &Trigger) -> Result<bool> {
 /// The Threads of a Source that Tickets follow: those of open Tickets, and of the latest others.
 pub fn followed(cx: &Context, source: &str) -> Result<Vec<Followed>> {
     let mut threads = BTreeMap::new();
-    let open = cx.tx.open_tickets()?;
-    let ended = cx.tx.latest_ended(LATELY)?.into_iter().map(|id| (id, None));
-    for (id, open) in open.iter().map(|it| (it.id, Some(it))).chain(ended) {
-        for Thread { id, audience, root, .. } in cx.tx.subscriptions(id)? {
-            if audience.source == source {
-                let pull = open.is_some_and(|it| is_its_pull(cx, it, &audience, &root));
-                let new = Followed { place: audience.place, thread: root, live: false, pull };
-                let followed = threads.entry(id).or_insert(new);
-                followed.live |= open.is_some();
-                followed.pull |= pull;
+    let mut tickets = cx.tx.open_tickets()?;
+    for id in cx.tx.latest_ended(LATELY)? {
+        tickets.push(cx.tx.ticket(id)?);
+    }
+    for ticket in &tickets {
+        let is_open = ticket.outcome().is_none();
+        for thread in cx.tx.subscriptions(ticket.id)? {
+            if thread.audience.source == source {
+                let (place, root) = (thread.audience.place.clone(), thread.root.clone());
+                let new = Followed { place, thread: root, ..Followed::default() };
+                let followed = threads.entry(thread.id).or_insert(new);
+                followed.live |= is_open;
+                followed.pull |= is_open && is_its_pull(cx, ticket, &thread.audience, &thread.root);
+                followed.closed |= awaits_reopening(cx, ticket, &thread);
             }
         }
     }

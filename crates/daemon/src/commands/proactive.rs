@@ -6,7 +6,7 @@ use domain::eval::Candidate;
 use domain::precedent::{Precedent, repeated};
 use domain::{
     Action, Decision, DecisionId, Leave, Proposal, Review, Spending, Strength, ThreadId, TicketId,
-    Trigger,
+    Trigger, Visibility,
 };
 use jiff::{SignedDuration, Timestamp};
 use store::{Column, Counts, Result};
@@ -109,6 +109,10 @@ pub fn grant(
         return Ok(if trigger.message.bot { Grant::Offer(Some(why)) } else { Grant::Refuse(why) });
     }
     Ok(match cx.terms.policy.leave(&proposal.rules, started) {
+        Leave::Start(_) if trigger.thread.visibility == Visibility::Confidential => {
+            let why = "It was said in confidence, and only a person may have its fix published.";
+            Grant::Offer(Some(why.into()))
+        }
         Leave::Start(rules) => Grant::Start(rules),
         Leave::Observe => Grant::Offer(None),
         Leave::Capped(rule) => {

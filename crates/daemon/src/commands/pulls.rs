@@ -1,15 +1,18 @@
 //! A Ticket and its forge: its pull request, and what may be written there.
 
 use domain::{
-    Audience, Event, Fate, Filter, Outcome, PullRequest, Reach, Sender, ThreadId, Ticket, TicketId,
-    Trigger, TriggerId, Visibility,
+    Audience, Event, Fate, Filter, Outcome, PullRequest, Reach, Sender, Thread, ThreadId, Ticket,
+    TicketId, Trigger, TriggerId, Visibility,
 };
 use store::Result;
 
-use super::{Context, hold_askers, place, save};
+use super::{Context, granted, hold_askers, place, save};
 
 /// Of a pull request, when its Ticket begins to follow it.
 const MISSED_MESSAGES: u32 = 200;
+const REOPENED: &str = "Your pull request has been reopened. You are back in the checkout and on \
+                        the branch that it is from, without anything that you did since it was \
+                        closed. Further work is published there.";
 
 /// The project of the Ticket's repository, where the settings give it a forge.
 pub(super) fn project<'a>(cx: &'a Context, ticket: &Ticket) -> Option<&'a Audience> {
@@ -39,7 +42,8 @@ pub(super) fn follow_pull(cx: &Context, ticket: &Ticket) -> Result<()> {
 
 /// A review, CI or even the merge can be heard before the pull request is known to be a Ticket's.
 fn catch_up(cx: &Context, thread: ThreadId) -> Result<()> {
-    for trigger in cx.tx.thread_before(thread, TriggerId(i64::MAX), MISSED_MESSAGES)?.iter().rev() {
+    // A close that has been undone must not end it again.
+    for trigger in &since_last(cx, thread, &Event::Reopened)? {
         let opens = matches!(trigger.message.event, Some(Event::Opened { .. }));
         let missed = match cx.tx.fate(trigger.id)? {
             Fate::Waiting(_) | Fate::Parked => true,
@@ -55,15 +59,31 @@ fn catch_up(cx: &Context, thread: ThreadId) -> Result<()> {
     Ok(())
 }
 
+/// A Thread's latest messages, back to such an event and without it. Oldest first.
+fn since_last(cx: &Context, thread: ThreadId, event: &Event) -> Result<Vec<Trigger>> {
+    let latest = cx.tx.thread_before(thread, TriggerId(i64::MAX), MISSED_MESSAGES)?.into_iter();
+    let mut since: Vec<_> =
+        latest.take_while(|it| it.message.event.as_ref() != Some(event)).collect();
+    since.reverse();
+    Ok(since)
+}
+
+/// Whether the Thread is the Ticket's closed pull request, which it would follow again.
+pub(super) fn awaits_reopening(cx: &Context, ticket: &Ticket, thread: &Thread) -> bool {
+    project(cx, ticket) == Some(&thread.audience)
+        && ticket.reopenable_pull().is_some_and(|it| it.root == thread.root)
+}
+
 /// Whether a Thread with this root in `audience` is the Ticket's open pull request.
 pub(super) fn is_its_pull(cx: &Context, ticket: &Ticket, audience: &Audience, root: &str) -> bool {
     project(cx, ticket) == Some(audience) && ticket.open_pull().is_some_and(|it| it.root == root)
 }
 
-/// Applies a pull request's opening or end to its Ticket. Returns whether it has one.
+/// Applies a pull request's opening, reopening or end to its Ticket. Returns whether it has one.
 pub(super) fn apply_to_pull(cx: &Context, trigger: &Trigger) -> Result<bool> {
     let outcome = match &trigger.message.event {
         Some(Event::Opened { branch }) => return adopt(cx, trigger, branch),
+        Some(Event::Reopened) => return follow_again(cx, trigger),
         Some(Event::Merged) => Outcome::Merged,
         Some(Event::Closed) => Outcome::Closed,
         _ => return Ok(false),
@@ -79,6 +99,26 @@ pub(super) fn apply_to_pull(cx: &Context, trigger: &Trigger) -> Result<bool> {
         }
     }
     Ok(applied)
+}
+
+fn follow_again(cx: &Context, reopened: &Trigger) -> Result<bool> {
+    let thread = &reopened.thread;
+    for (mut ticket, _) in cx.tx.subscribers(thread.id)? {
+        if !awaits_reopening(cx, &ticket, thread) || !granted(cx, &ticket)? {
+            continue;
+        }
+        ticket.pull_reopened(cx.tx.now());
+        cx.tx.save_ticket(&ticket)?;
+        cx.tx.add_notice(ticket.id, REOPENED)?;
+        // People say why they reopen it a moment before they do.
+        for trigger in since_last(cx, thread.id, &Event::Closed)? {
+            if cx.tx.withdraw_held(ticket.id, trigger.id)? {
+                place(cx, &trigger)?;
+            }
+        }
+        return Ok(true);
+    }
+    Ok(false)
 }
 
 /// A pull request belongs to the Ticket whose short name its branch ends in, if the agent or a

@@ -71,9 +71,16 @@ impl<'a, 'cx> Walk<'a, 'cx> {
                 (true, Some(id))
             }
             // Nobody can edit these.
-            (Some(Event::Ci { .. } | Event::Conflict | Event::Merged | Event::Closed), _) => {
-                (true, Some(id))
-            }
+            (
+                Some(
+                    Event::Ci { .. }
+                    | Event::Conflict
+                    | Event::Merged
+                    | Event::Closed
+                    | Event::Reopened,
+                ),
+                _,
+            ) => (true, Some(id)),
             _ => (false, Some(id).filter(|id| !self.copied.contains(id))),
         };
         let replies = answered.map(|id| cx.tx.replies_to(id)).transpose()?.unwrap_or_default();

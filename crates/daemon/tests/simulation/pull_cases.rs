@@ -125,6 +125,37 @@ fn after_a_close_only_a_pull_request_from_the_new_branch_is_adopted() {
 }
 
 #[test]
+fn a_reopening_takes_work_in_hand_back_and_no_workspace_is_fresh_twice() {
+    let mut rig = Rig::publishing();
+    rig.pushed(Some("#7"));
+    let old = rig.ticket(1);
+    rig.on_pull("#7", "", Some(Event::Closed));
+    rig.on_pull("#7", "/retry", None);
+    rig.report(1, Status::Progress);
+    let afresh = rig.ticket(1);
+    rig.on_pull("#7", "", Some(Event::Reopened));
+    let back = rig.ticket(1);
+    assert_eq!((&back.branch, back.workspace()), (&old.branch, old.workspace()));
+    assert_eq!((back.stage(), &back.pitch), (Stage::Queued, &old.pitch));
+    assert!(!back.runs(afresh.assignment().number));
+
+    rig.on_pull("#7", "", Some(Event::Closed));
+    assert!(![old.workspace(), afresh.workspace()].contains(&rig.ticket(1).workspace()));
+}
+
+#[test]
+fn a_pull_request_that_another_has_replaced_is_not_followed_again() {
+    let mut rig = Rig::publishing();
+    rig.pushed(Some("#7"));
+    rig.on_pull("#7", "", Some(Event::Closed));
+    let branch = rig.ticket(1).branch;
+    rig.on_pull("#9", "", Some(Event::Opened { branch }));
+    let replaced = rig.ticket(1);
+    rig.on_pull("#7", "", Some(Event::Reopened));
+    assert_eq!(rig.ticket(1), replaced);
+}
+
+#[test]
 fn a_title_from_a_chat_stays_off_the_pull_request_even_in_a_stop() {
     let mut rig = Rig::publishing();
     rig.pushed(Some("#7"));

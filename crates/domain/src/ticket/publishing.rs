@@ -22,6 +22,15 @@ pub struct Pitch {
     pub body: String,
 }
 
+/// Where a Ticket worked when its pull request was closed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Shelved {
+    generation: u32,
+    branch: String,
+    pitch: Option<Pitch>,
+    builds_on_request: bool,
+}
+
 impl Ticket {
     /// The first report's words stand, since later ones speak only of the latest round, until the
     /// Worker writes a new `body`.
@@ -131,6 +140,12 @@ impl Ticket {
         if self.is_stopped() {
             return Vec::new();
         }
+        self.shelved = (outcome == Outcome::Closed).then(|| Shelved {
+            generation: self.generation,
+            branch: self.branch.clone(),
+            pitch: self.pitch.clone(),
+            builds_on_request: self.builds_on_request,
+        });
         let busy = self.is_busy() || self.standing == Standing::Waiting;
         let mut effects = vec![Effect::StartAfresh];
         if outcome == Outcome::Merged && busy && !self.askers.is_empty() {
@@ -145,6 +160,30 @@ impl Ticket {
         }
         effects.extend(self.rest(Standing::Ended(outcome), now));
         effects
+    }
+
+    /// Its closed pull request, unless another has taken its place or is about to.
+    pub fn reopenable_pull(&self) -> Option<&PullRequest> {
+        let is_free = self.standing != Standing::Publishing && !self.is_stopped();
+        let closed = self.pull.as_ref().filter(|pull| pull.outcome == Some(Outcome::Closed));
+        closed.filter(|_| is_free && self.shelved.is_some())
+    }
+
+    /// A person reopened its pull request. It goes back to that branch, with any work in hand.
+    pub fn pull_reopened(&mut self, now: Timestamp) {
+        let Some(pull) = self.reopenable_pull().cloned() else { return };
+        let Some(Shelved { generation, branch, pitch, builds_on_request }) = self.shelved.take()
+        else {
+            return;
+        };
+        self.abandoned = self.abandoned.max(self.generation);
+        (self.generation, self.branch) = (generation, branch);
+        (self.pitch, self.builds_on_request) = (pitch, builds_on_request);
+        self.adopt(PullRequest { outcome: None, ..pull });
+        if self.is_busy() {
+            self.worked = self.worked_by(now);
+            self.queue(true, now);
+        }
     }
 
     /// With no pull request to tell of it, its branch turned out to be merged or gone. Returns
@@ -168,7 +207,7 @@ impl Ticket {
 
     /// Leaves the workspace and the branch, so that later work starts from the base as it is then.
     pub(super) fn turn_over(&mut self) {
-        self.generation += 1;
+        self.generation = self.generation.max(self.abandoned) + 1;
         self.builds_on_request = false;
         self.pitch = None;
         self.signal = None;

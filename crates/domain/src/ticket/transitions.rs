@@ -53,6 +53,8 @@ impl Ticket {
             name,
             language,
             generation: 0,
+            abandoned: 0,
+            shelved: None,
             builds_on_request: false,
             signal: None,
             title: proposal.title.clone(),

@@ -52,3 +52,16 @@ fn links_and_ids_go_to_no_project_unless_they_are_ordinary_words() {
         Message { place: "frontend".into(), id: "m-1".into(), from: "alice".into(), ..message };
     assert_eq!(prose::check("alice wants m-1 in the frontend", Public, [&plain]), Ok(()));
 }
+
+#[test]
+fn a_confidential_issues_number_is_refused_however_it_is_written() {
+    let issue =
+        |visibility| Message { visibility, thread: Some("#7".into()), ..Message::default() };
+    let secret = issue(domain::Visibility::Confidential);
+    for text in ["Fixes #7.", "acme/widgets#7", "修复#7的问题", "Issue 7", "GL-7", "-/work_items/7"]
+    {
+        assert!(prose::check(text, Public, [&secret]).is_err(), "{text}");
+        assert_eq!(prose::check(text, Public, [&issue(domain::Visibility::Chat)]), Ok(()));
+    }
+    assert_eq!(prose::check("7 files, #70, #17, !7 and #7af", Public, [&secret]), Ok(()));
+}

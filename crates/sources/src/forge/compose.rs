@@ -55,6 +55,8 @@ impl Place<'_> {
         attachments.iter_mut().for_each(|it| it.key = format!("{} {}", post.id, it.key));
         post.circle.enclose(Message {
             own: self.is_own(post),
+            // The agent does not ask itself what it meant.
+            byline: post.byline.filter(|_| marker::of(&post.body).is_none()).map(roster::sender),
             addressee: mentions::addressee(&self.me.handle, [], &text),
             text,
             attachments,
@@ -114,6 +116,17 @@ impl Place<'_> {
             url: Some(pull.url.clone()),
             ..self.message(thread, format!("{thread}/{id}"), merged_by.as_ref())
         })
+    }
+
+    pub fn reopened(&self, Issue { post, .. }: &Issue) -> Message {
+        let thread = &post.id.thread;
+        Message {
+            text: format!("{thread} was reopened."),
+            event: Some(Event::Reopened),
+            at: Some(post.updated),
+            url: post.url.clone(),
+            ..self.message(thread, format!("{thread}/reopened/{}", post.updated.as_second()), None)
+        }
     }
 
     pub fn conflict(&self, PullDetail { pull, .. }: &PullDetail) -> Message {

@@ -68,7 +68,9 @@ impl Edits {
         Ok(match (before, moment) {
             (None, _) => post,
             (Some(Some(body)), _) => Post { body: body.clone(), ..post },
-            (Some(None), Moment::Written) => Post { author: None, ..post },
+            (Some(None), Moment::Written) => {
+                Post { author: None, byline: post.author_id(), ..post }
+            }
             (Some(None), Moment::Seen { .. }) => Post { body: WITHHELD.into(), ..post },
         })
     }

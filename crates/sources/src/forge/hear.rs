@@ -7,7 +7,7 @@ use super::cursor::whole_second;
 use super::edits::{Edits, Moment};
 use super::round::Heard;
 use super::taken::Taken;
-use super::{Change, Inline, Issue, Part, Platform, Result, review};
+use super::{Change, Inline, Issue, Part, Platform, PullState, Result, review};
 
 impl<'a> Place<'a> {
     /// Without a `start`, listening starts now.
@@ -57,6 +57,19 @@ impl<'a> Place<'a> {
         let heard = self.with_past(messages).await?;
         taken.add(heard.iter().filter_map(|it| Some((it.message.at?, it.message.id.clone()))));
         Ok(heard)
+    }
+
+    /// For a pull request that was last known to be closed. One that has been merged since was
+    /// reopened first, and its end is heard once it is followed again.
+    pub async fn hear_reopening(&self, issue: &Issue, taken: &Taken) -> Result<Vec<Heard>> {
+        let (thread, updated) = (&issue.post.id.thread, issue.post.updated);
+        let seen = format!("{thread}/{}", if issue.is_open { "open" } else { "ended" });
+        if !taken.lacks(&seen, updated) {
+            return Ok(Vec::new());
+        }
+        let state = self.platform.pull(self.project, thread).await?.pull.state;
+        taken.add([(updated, seen)]);
+        Ok(Vec::from_iter((state != PullState::Closed).then(|| self.reopened(issue).into())))
     }
 
     /// A pull request's new reviews, and those of the `fresh` inline comments that are part of none.

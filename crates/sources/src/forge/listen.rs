@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 use std::time::Duration;
 
+use domain::Secret;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use jiff::Timestamp;
@@ -49,6 +50,10 @@ impl Listening {
             poll: Duration::from_secs(seconds),
             webhook: webhook.map(complete).transpose()?,
         })
+    }
+
+    pub fn secret(&self) -> Option<&Secret> {
+        self.webhook.as_ref().map(|webhook| &webhook.secret)
     }
 }
 

@@ -96,7 +96,7 @@ pub trait Platform: Send + Sync + 'static {
     /// Takes the same time however much of the signature is right.
     fn is_signed(&self, headers: &HeaderMap, body: &[u8], secret: &str) -> bool;
     /// `None` for an event of no interest.
-    fn delivery(&self, headers: &HeaderMap, body: &[u8]) -> Result<Option<Delivery>>;
+    fn delivery(&self, headers: &HeaderMap, body: &[u8]) -> serde_json::Result<Option<Delivery>>;
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -139,6 +139,8 @@ pub struct Post {
     pub key: String,
     /// `None` for a deleted account.
     pub author: Option<Account>,
+    /// The account that it shows under, if that is not known to have written what it says.
+    pub byline: Option<u64>,
     /// Markdown as written.
     pub body: String,
     pub created: Timestamp,
@@ -301,7 +303,8 @@ impl Spot {
 /// A webhook's payload.
 pub struct Delivery {
     pub project: String,
-    pub visibility: Visibility,
+    /// `None` if it does not tell.
+    pub visibility: Option<Visibility>,
     pub happening: Happening,
 }
 

@@ -129,7 +129,8 @@ impl<'a> Poller<'a> {
         let taken = self.taken.get_or_init(|| Taken::new(self.time(ISSUES).unwrap_or(place.start)));
         round.run(Step::Comments, self.read_comments(place.clone())).await;
         round.run(Step::Inlines, self.read_inlines(place.clone(), taken)).await;
-        round.run(Step::Issues, self.read_issues(place.clone(), taken)).await;
+        let closed = followed.iter().filter(|it| it.closed).map(|it| it.thread.clone()).collect();
+        round.run(Step::Issues, self.read_issues(place.clone(), closed, taken)).await;
 
         let pulls = followed.into_iter().filter(|it| it.pull).map(|it| it.thread).collect();
         self.watch.keep(&pulls);
@@ -185,11 +186,20 @@ impl<'a> Poller<'a> {
         Ok(self.end(read, inlines.iter().map(|inline| &inline.post).collect()))
     }
 
-    async fn read_issues(&self, place: Place<'_>, taken: &Taken) -> Result<Found> {
+    async fn read_issues(
+        &self,
+        place: Place<'_>,
+        closed: HashSet<String>,
+        taken: &Taken,
+    ) -> Result<Found> {
         let mut read = self.begin(&place, ISSUES, &self.issues).await;
         let issues = place.platform.issues(self.project, read.cursor().since).await?;
         for issue in &issues {
             let thread = &issue.post.id.thread;
+            // Even if it has not changed, since its close may have been heard only just now.
+            if closed.contains(thread) {
+                read.take(thread, place.hear_reopening(issue, taken).await);
+            }
             if !read.cursor().has_changed(&issue.post) {
                 continue;
             }
@@ -265,9 +275,9 @@ impl<'a> Poller<'a> {
     }
 
     /// The project as a webhook shows it, once the first round has told us the rest.
-    pub async fn place_with(&self, visibility: Visibility) -> Option<Place<'a>> {
+    pub async fn place_with(&self, visibility: Option<Visibility>) -> Option<Place<'a>> {
         let place = self.place.subscribe().wait_for(Option::is_some).await.ok()?.clone()?;
-        Some(Place { visibility, ..place })
+        Some(Place { visibility: visibility.unwrap_or(place.visibility), ..place })
     }
 
     /// Returns what has to wait because it is not known yet whether its sender is listed.
@@ -276,13 +286,13 @@ impl<'a> Poller<'a> {
         let mut unsure = Default::default();
         if !found.heard.is_empty() {
             let from = found.heard.iter().map(|it| &it.message).filter(|it| !it.own);
-            let from = from.map(|it| it.from.clone()).filter(|it| roster::account(it).is_some());
+            let from = from.map(signer).filter(|it| roster::account(it).is_some()).cloned();
             unsure = lists.unsure_of(self.project, from.collect()).await?;
         }
         found.sort();
         let (held, ready): (Vec<_>, Vec<_>) = std::mem::take(&mut found.heard)
             .into_iter()
-            .partition(|it| unsure.contains(&it.message.from));
+            .partition(|it| unsure.contains(signer(&it.message)));
         let in_order = |Heard { history, message }| history.into_iter().chain([message]);
         let mut messages = ready.into_iter().flat_map(in_order).peekable();
         loop {
@@ -329,6 +339,11 @@ impl Read<'_> {
             }
         }
     }
+}
+
+/// Whose being listed decides what becomes of it.
+fn signer(message: &Message) -> &String {
+    message.byline.as_ref().unwrap_or(&message.from)
 }
 
 fn by_thread<'a, T>(items: &[&'a T], post: fn(&T) -> &Post) -> BTreeMap<&'a str, Vec<&'a T>> {

@@ -55,6 +55,7 @@ pub fn fold(place: &Place, review: &Review, inlines: &[Inline]) -> Option<Messag
         attachments: parts.iter().flat_map(|part| part.attachments.clone()).collect(),
         addressee,
         from: if is_one_voice { summary.from.clone() } else { NOBODY.into() },
+        byline: parts.iter().find_map(|part| part.byline.clone()),
         ..summary
     })
 }

@@ -17,6 +17,8 @@ static DIALECT: Dialect = Dialect {
     name: "Gitea",
     headers: &[],
     page_size: ("limit", 50),
+    // Most lists have no `Link`.
+    paging: Paging::Numbered,
     needed_permission: "www-authenticate",
 };
 
@@ -27,7 +29,6 @@ pub struct Gitea {
     /// Ends in a slash.
     pub site: Url,
     pub token: Arc<Stored>,
-    pub has_webhook: bool,
     /// Whether the server shows anything to those who are not signed in.
     pub is_open: OnceCell<bool>,
     pub recent: Recent,
@@ -37,7 +38,7 @@ pub struct Gitea {
 impl Routes for Gitea {}
 
 impl Gitea {
-    pub fn new(api_url: &Url, token: Stored, has_webhook: bool) -> Self {
+    pub fn new(api_url: &Url, token: Stored) -> Self {
         let site = super::site(api_url.as_str()).and_then(|it| format!("{it}/").parse().ok());
         let (site, token): (Url, _) = (site.expect("complete settings"), Arc::new(token));
         Self {
@@ -45,7 +46,6 @@ impl Gitea {
             web: Api::new(&DIALECT, site.clone(), token.clone()),
             site,
             token,
-            has_webhook,
             is_open: OnceCell::new(),
             recent: Recent::default(),
             merging: Merging::default(),
@@ -92,9 +92,9 @@ impl Gitea {
 
     pub async fn team(&self, name: &str) -> Result<Vec<wire::User>> {
         let (organisation, name) = name.split_once('/').unwrap_or_default();
-        let teams = list::<wire::Team>(self.api.at("", &format!("orgs/{organisation}/teams")));
+        let teams = self.api.at("", &format!("orgs/{organisation}/teams")).list::<wire::Team>();
         match teams.await?.iter().find(|team| team.name.eq_ignore_ascii_case(name)) {
-            Some(team) => list(self.api.at("", &format!("teams/{}/members", team.id))).await,
+            Some(team) => self.api.at("", &format!("teams/{}/members", team.id)).list().await,
             None => Err(Fault::Missing(format!("{organisation} has no such team"))),
         }
     }
@@ -129,14 +129,15 @@ impl Gitea {
     /// The jobs of Gitea Actions on a commit. Only a repository's owners may list them.
     pub async fn jobs(&self, project: &str, commit: &str) -> Result<Vec<wire::Job>> {
         let runs = self.at(project, "/actions/runs")?.query("head_sha", commit);
-        let runs = match list_in(runs, |page: wire::Runs| page.workflow_runs).await {
-            Err(fault) if !fault.passes() => return Ok(Vec::new()),
-            runs => runs?,
-        };
+        let runs =
+            match runs.list_in(|page: wire::Runs| page.workflow_runs.unwrap_or_default()).await {
+                Err(fault) if !fault.passes() => return Ok(Vec::new()),
+                runs => runs?,
+            };
         let mut jobs = Vec::new();
         for run in runs {
             let call = self.at(project, &format!("/actions/runs/{}/jobs", run.id))?;
-            jobs.extend(list_in(call, |page: wire::Jobs| page.jobs).await?);
+            jobs.extend(call.list_in(|page: wire::Jobs| page.jobs.unwrap_or_default()).await?);
         }
         Ok(jobs)
     }
@@ -144,55 +145,11 @@ impl Gitea {
     /// A commit takes no comments, so what is said of one goes to an issue of the agent's.
     pub async fn issue_for(&self, project: &str, commit: &str) -> Result<Option<Issue>> {
         let own = self.at(project, "/issues")?.query("created_by", self.me(project).await?.login);
-        let own = list::<wire::Issue>(own.query("type", "issues").query("state", "all")).await?;
+        let own = own.query("type", "issues").query("state", "all").list::<wire::Issue>().await?;
         Ok(own.into_iter().map(Issue::from).find(|issue| issue.title == title_for(commit)))
     }
 }
 
 pub fn title_for(commit: &str) -> String {
     format!("CI failed on {}", domain::text::head(commit, 12))
-}
-
-pub async fn list<T>(call: Call<'_>) -> Result<Vec<T>>
-where
-    T: DeserializeOwned + Clone + Send + Sync + 'static,
-{
-    list_in(call, |page: Option<Vec<T>>| page).await
-}
-
-/// By page numbers, since most lists have no `Link`. A server may be set to shorter pages than
-/// were asked for, and some lists give the length of the page as their total.
-pub async fn list_in<P, T>(call: Call<'_>, items_of: fn(P) -> Option<Vec<T>>) -> Result<Vec<T>>
-where
-    P: DeserializeOwned + Clone + Send + Sync + 'static,
-{
-    let ((key, size), mut items) = (DIALECT.page_size, Vec::new());
-    for number in 1.. {
-        let answer = call.clone().query(key, size).query("page", number).answer().await?;
-        let total = text_of(&answer.headers, "x-total-count").and_then(|it| it.parse().ok());
-        let page = items_of(answer.value).unwrap_or_default();
-        let length = page.len();
-        items.extend(page);
-        if items.len() > LIST_ITEMS {
-            return Err(call.too_long());
-        }
-        if length == 0 || (length < size && Some(items.len()) >= total) {
-            break;
-        }
-    }
-    Ok(items)
-}
-
-#[tokio::test]
-async fn a_list_that_is_too_long_fails_however_it_is_paged() {
-    let socket = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url: Url = format!("http://{}/", socket.local_addr().unwrap()).parse().unwrap();
-    let page = async || ([("link", r#"</>; rel="next""#)], format!("{:?}", [0; 50]));
-    tokio::spawn(web::serve(socket, axum::Router::new().fallback(page)));
-    let token = Stored::new(domain::Secret::Env(String::new()), |_| Ok("token".into()));
-    let api = Api::new(&DIALECT, url, Arc::new(token));
-    for read in [api.at("", "").list::<u8>().await, list(api.at("", "")).await] {
-        let read = read.map(|items| items.len());
-        assert!(matches!(&read, Err(Fault::Refused(why)) if why.contains("30000")), "{read:?}");
-    }
 }

@@ -27,6 +27,7 @@ pub fn delivery(
         }
         ("pull_request", "opened") => Happening::Pull(pull()?),
         ("pull_request", "closed") => Happening::Ended(pull()?),
+        ("pull_request", "reopened") => Happening::Changed,
         ("pull_request", "synchronized") => Happening::Moved { thread: pull()?.pull.thread },
         // Neither a review nor an assignee is named.
         ("issue_comment", "created") | (_, "reviewed" | "assigned") => Happening::Changed,
@@ -37,6 +38,6 @@ pub fn delivery(
         _ => return Ok(None),
     };
     let repo = wire::Repo::deserialize(&payload["repository"])?;
-    let (project, visibility) = (repo.full_name.to_lowercase(), repo.visibility(is_open));
+    let (project, visibility) = (repo.full_name.to_lowercase(), Some(repo.visibility(is_open)));
     Ok(Some(Delivery { project, visibility, happening }))
 }

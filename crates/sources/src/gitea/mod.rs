@@ -13,43 +13,30 @@ use std::sync::Arc;
 
 use domain::Secret;
 use reqwest::Url;
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use self::client::Gitea;
-use crate::forge::{ForgeSource, ISSUES, Listening, Stored, Webhook, hub, is_api_url};
+use crate::forge::{ForgeSource, ISSUES, Stored, hub, is_api_url, settings};
 use crate::kinds::{Context, Kind};
 use crate::setup::Guide;
 use crate::{Reveal, Source};
 
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(title = "Gitea", description = "Issues, pull requests, reviews and CI. Also Forgejo.")]
-#[schemars(extend("zh" = ["Gitea", "议题、拉取请求、评审和 CI。也适用于 Forgejo。"]))]
-#[schemars(extend("senders" = [
-    "A login, `@org/team` or `permission:write`.",
-    "可填登录名、`@org/team` 或 `permission:write`。"
-]))]
-#[schemars(extend("scopes" = crate::forge::SCOPES))]
-pub struct GiteaSettings {
-    #[schemars(title = "API address", description = "Such as `https://HOST/api/v1`.")]
-    #[schemars(extend("zh" = ["API 地址", "例如 `https://HOST/api/v1`。"]))]
-    api_url: Url,
-    #[schemars(title = "Token", description = "Where it is kept.")]
-    #[schemars(extend("zh" = ["令牌", "填写它的存放位置。"]))]
-    token: Secret,
-    #[schemars(title = "Seconds between polls", description = "Each takes about five requests.")]
-    #[schemars(extend("zh" = ["轮询间隔（秒）", "每次轮询约五个请求。"]))]
-    #[serde(default = "poll_seconds")]
-    poll_seconds: u64,
-    webhook: Option<Webhook>,
-    #[serde(skip)]
-    listening: Box<Listening>,
-}
-
-/// There is no quota to spare, and what is heard sooner is less likely to have been touched.
-fn poll_seconds() -> u64 {
-    10
+settings! {
+    #[schemars(title = "Gitea", description = "Issues, pull requests, reviews and CI. Also Forgejo.")]
+    #[schemars(extend("zh" = ["Gitea", "议题、拉取请求、评审和 CI。也适用于 Forgejo。"]))]
+    #[schemars(extend("senders" = [
+        "A login, `@org/team` or `permission:write`.",
+        "可填登录名、`@org/team` 或 `permission:write`。"
+    ]))]
+    pub struct GiteaSettings {
+        #[schemars(title = "API address", description = "Such as `https://HOST/api/v1`.")]
+        #[schemars(extend("zh" = ["API 地址", "例如 `https://HOST/api/v1`。"]))]
+        api_url: Url,
+        #[schemars(title = "Token", description = "Where it is kept.")]
+        #[schemars(extend("zh" = ["令牌", "填写它的存放位置。"]))]
+        token: Secret,
+    }
+    // There is no quota to spare, and what is heard sooner is less likely to have been touched.
+    poll_seconds = 10;
 }
 
 impl Kind for GiteaSettings {
@@ -57,24 +44,23 @@ impl Kind for GiteaSettings {
     const LISTENING: &[&str] = &[ISSUES];
     const GUIDE: Option<&Guide> = Some(&setup::GUIDE);
 
-    fn complete(mut self, context: Context) -> Result<Self, String> {
+    fn complete(self, context: Context) -> Result<Self, String> {
         if !is_api_url(&self.api_url) || site(self.api_url.as_str()).is_none() {
             let form = "https://HOST/api/v1 (http:// only on this machine)";
             return Err(format!("api_url must look like {form}"));
         }
         hub::check_projects("gitea", &context)?;
-        *self.listening = Listening::new(&context, self.poll_seconds, self.webhook.take())?;
-        Ok(Self { token: context.secret("token", self.token)?, ..self })
+        Self { token: context.secret("token", self.token)?, ..self }.listening_in(&context)
     }
 
     fn build(&self, reveal: Reveal) -> Arc<dyn Source> {
         let (token, listening) = (Stored::new(self.token.clone(), reveal), *self.listening.clone());
-        let platform = Gitea::new(&self.api_url, token, listening.webhook.is_some());
+        let platform = Gitea::new(&self.api_url, token);
         Arc::new(ForgeSource { platform, listening, reveal, variable: "GITEA_REPOSITORY" })
     }
 
     fn secrets(&self) -> Vec<&Secret> {
-        self.listening.webhook.iter().map(|it| &it.secret).chain([&self.token]).collect()
+        self.listening.secret().into_iter().chain([&self.token]).collect()
     }
 }
 

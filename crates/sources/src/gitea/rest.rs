@@ -1,16 +1,16 @@
 //! Which request answers which question.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use async_trait::async_trait;
-use domain::Visibility;
 use jiff::Timestamp;
 use reqwest::header::HeaderMap;
 use reqwest::{Method, Url};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::client::{Gitea, list, list_in, title_for};
+use super::client::{Gitea, title_for};
 use super::{hook, setup, wire};
 use crate::ATTACHMENT_BYTES;
 use crate::forge::hub::Routes;
@@ -19,6 +19,8 @@ use crate::setup::Finding;
 
 /// How many of the agent's ended pull requests are searched for a proposal whose answer was lost.
 const ENDED: usize = 10;
+/// How far back comments are read in one request. A round reaches back about a day at most.
+const AT_ONCE: Duration = Duration::from_hours(36);
 
 impl Gitea {
     pub fn updated_since<'a>(
@@ -28,6 +30,19 @@ impl Gitea {
         since: Timestamp,
     ) -> Result<Call<'a>> {
         Ok(self.at(project, path)?.query("since", since.strftime("%Y-%m-%dT%H:%M:%SZ")))
+    }
+
+    /// Each round reads the last minutes again, which should not take more requests after a busy
+    /// spell. With no `page`, this list comes all at once.
+    async fn comments_since(&self, project: &str, since: Timestamp) -> Result<Vec<wire::Comment>> {
+        let call = self.updated_since(project, "/issues/comments", since)?;
+        if since > self.api.now() - AT_ONCE {
+            let answer = call.clone().answer::<Vec<_>>().await?;
+            if answer.total().is_some_and(|total| total <= answer.value.len()) {
+                return Ok(answer.value);
+            }
+        }
+        call.list().await
     }
 
     /// What belongs to a post, such as its `reactions`.
@@ -119,15 +134,6 @@ impl Platform for Gitea {
                 _ => {}
             }
         }
-        if !self.has_webhook && self.project(project).await?.visibility == Visibility::Private {
-            return Ok(Finding::warning(
-                format!(
-                    "{project} is private, so Gitea does not tell who edited an issue: a mention \
-                     in a new one starts nothing if anybody touches it before the next poll"
-                ),
-                "Set up the Source's `webhook`, or mention the agent in a comment.",
-            ));
-        }
         Ok(permitted(project))
     }
 
@@ -137,12 +143,11 @@ impl Platform for Gitea {
 
     async fn issues(&self, project: &str, since: Timestamp) -> Result<Vec<Issue>> {
         let call = self.updated_since(project, "/issues", since)?.query("state", "all");
-        Ok(list::<wire::Issue>(call).await?.into_iter().map(Into::into).collect())
+        Ok(call.list::<wire::Issue>().await?.into_iter().map(Into::into).collect())
     }
 
     async fn comments(&self, project: &str, since: Timestamp) -> Result<Vec<Post>> {
-        let call = self.updated_since(project, "/issues/comments", since)?;
-        Ok(list::<wire::Comment>(call).await?.into_iter().map(Into::into).collect())
+        Ok(self.comments_since(project, since).await?.into_iter().map(Into::into).collect())
     }
 
     async fn inlines(&self, project: &str, since: Timestamp) -> Result<Vec<Inline>> {
@@ -193,7 +198,8 @@ impl Platform for Gitea {
 
     async fn checks(&self, project: &str, commit: &str) -> Result<Vec<Check>> {
         let call = self.at(project, &format!("/commits/{commit}/status"))?;
-        let statuses = list_in(call, |page: wire::Statuses| page.statuses).await?;
+        let statuses =
+            call.list_in(|page: wire::Statuses| page.statuses.unwrap_or_default()).await?;
         let jobs = match statuses.iter().any(wire::Status::is_failed_job) {
             true => self.jobs(project, commit).await?,
             false => Vec::new(),
@@ -257,7 +263,7 @@ impl Platform for Gitea {
     async fn fork(&self, project: &str) -> Result<Option<String>> {
         let Some(forker) = self.forker(project).await? else { return Ok(None) };
         let forks = self.at(project, "/forks")?;
-        let known = list::<wire::Repo>(forks.clone()).await?;
+        let known = forks.clone().list::<wire::Repo>().await?;
         let fork = match known.into_iter().find(|fork| fork.owner.login == forker) {
             Some(fork) => fork,
             None => forks.write(Method::POST, json!({})).await?,
@@ -269,11 +275,15 @@ impl Platform for Gitea {
     async fn pulls_from(&self, project: &str, branch: &str) -> Result<Vec<PullDetail>> {
         // Gitea would open a second one while it is still at work on the first.
         self.api.outwait_predecessor().await;
-        let (forker, me) = (self.forker(project).await?, self.me(project).await?);
-        let own = self.at(project, "/pulls")?.query("poster", me.login);
-        let mut pulls = list::<wire::Pull>(own.clone().query("state", "open")).await?;
-        let ended = own.query("state", "closed").query("sort", "recentupdate");
-        pulls.extend(ended.query("page", 1).query("limit", ENDED).get::<Vec<_>>().await?);
+        let own = async {
+            let own = self.at(project, "/pulls")?.query("poster", self.me(project).await?.login);
+            let open = own.clone().query("state", "open").list::<wire::Pull>();
+            let ended = own.query("state", "closed").query("sort", "recentupdate");
+            let ended = ended.query("page", 1).query("limit", ENDED).get::<Vec<wire::Pull>>();
+            tokio::try_join!(open, ended)
+        };
+        let (forker, (mut pulls, ended)) = tokio::try_join!(self.forker(project), own)?;
+        pulls.extend(ended);
         pulls.retain(|pull| pull.is_from(forker.as_deref(), branch));
         Ok(pulls.into_iter().map(|pull| pull.detail(None)).collect())
     }
@@ -325,8 +335,7 @@ impl Platform for Gitea {
         hub::is_signed(headers, body, secret)
     }
 
-    fn delivery(&self, headers: &HeaderMap, body: &[u8]) -> Result<Option<Delivery>> {
-        let is_open = self.is_open.get() == Some(&true);
-        hook::delivery(headers, body, is_open).map_err(|error| Fault::Refused(error.to_string()))
+    fn delivery(&self, headers: &HeaderMap, body: &[u8]) -> serde_json::Result<Option<Delivery>> {
+        hook::delivery(headers, body, self.is_open.get() == Some(&true))
     }
 }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use reqwest::Method;
 use serde_json::json;
 
-use super::client::{Gitea, list};
+use super::client::Gitea;
 use super::wire::{self, Entry};
 use crate::forge::hub::Routes;
 use crate::forge::*;
@@ -24,7 +24,7 @@ type Known = HashMap<String, (Timestamp, Vec<Inline>)>;
 
 impl Gitea {
     async fn all_reviews(&self, project: &str, thread: &str) -> Result<Vec<wire::Review>> {
-        list(self.on(project, "pulls", thread, "/reviews")?).await
+        self.on(project, "pulls", thread, "/reviews")?.list().await
     }
 
     async fn lines_of(&self, project: &str, thread: &str, id: u64) -> Result<Vec<wire::Line>> {
@@ -77,7 +77,7 @@ impl Gitea {
     pub async fn inlines_since(&self, project: &str, since: Timestamp) -> Result<Vec<Inline>> {
         let settled = self.api.now() - SETTLED;
         let call = self.updated_since(project, "/issues", since)?.query("state", "all");
-        let pulls = list::<wire::Issue>(call.query("type", "pulls")).await?;
+        let pulls = call.query("type", "pulls").list::<wire::Issue>().await?;
         let mut before = self.recent.0.lock().unwrap().get(project).cloned().unwrap_or_default();
         let (mut known, mut all) = (Known::new(), Vec::new());
         for Post { id: PostId { thread, .. }, updated, .. } in

@@ -133,6 +133,7 @@ impl Writing {
             created: self.created_at,
             updated: self.updated_at,
             url: Some(self.html_url),
+            byline: None,
             circle: Circle::Project,
         }
     }

@@ -16,7 +16,7 @@ use rustls_pki_types::pem::PemObject;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
-use super::rest::DIALECT;
+use super::client::DIALECT;
 use super::wire;
 use crate::Reveal;
 use crate::forge::hub::repo;

@@ -31,6 +31,7 @@ pub fn delivery(headers: &HeaderMap, body: &[u8]) -> serde_json::Result<Option<D
         ("pull_request", "opened") => Happening::Pull(pull()?),
         ("pull_request", "assigned") => Happening::Assigned { issue: pull()?.issue, to },
         ("pull_request", "closed") => Happening::Ended(pull()?),
+        ("pull_request", "reopened") => Happening::Changed,
         ("pull_request", "synchronize") => Happening::Moved { thread: pull()?.pull.thread },
         ("pull_request_review", "submitted") => {
             let review = wire::Review::deserialize(&payload["review"])?.submitted();
@@ -48,7 +49,7 @@ pub fn delivery(headers: &HeaderMap, body: &[u8]) -> serde_json::Result<Option<D
     let repo = wire::Repo::deserialize(&payload["repository"])?;
     Ok(Some(Delivery {
         project: repo.full_name.to_lowercase(),
-        visibility: repo.visibility(),
+        visibility: Some(repo.visibility()),
         happening,
     }))
 }

@@ -1,6 +1,7 @@
 //! GitHub and GitHub Enterprise Server, translated for the code that all forges share.
 
 mod auth;
+mod client;
 mod graphql;
 mod hook;
 mod hosts;
@@ -12,11 +13,10 @@ use std::sync::Arc;
 
 use domain::Secret;
 use reqwest::Url;
-use schemars::JsonSchema;
-use serde::Deserialize;
+use serde_json::json;
 
-use self::rest::GitHub;
-use crate::forge::{ForgeSource, ISSUES, Listening, Webhook, host_of, hub, is_api_url};
+use self::client::GitHub;
+use crate::forge::{ForgeSource, ISSUES, host_of, hub, is_api_url, settings};
 use crate::kinds::{Context, Env, Kind, USUAL_SECRETS};
 use crate::setup::Guide;
 use crate::{Reveal, Source};
@@ -24,51 +24,36 @@ use crate::{Reveal, Source};
 const API_URL: &str = "https://api.github.com";
 const HOST: &str = "github.com";
 
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[schemars(title = "GitHub", description = "Issues, pull requests, reviews and CI.")]
-#[schemars(extend("zh" = ["GitHub", "议题、拉取请求、评审和 CI。"]))]
-#[schemars(extend("senders" = [
-    "A login, `@org/team` or `permission:write`.",
-    "可填登录名、`@org/team` 或 `permission:write`。"
-]))]
-#[schemars(extend("scopes" = crate::forge::SCOPES))]
-pub struct GitHubSettings {
-    #[schemars(
-        title = "API address",
-        description = "For Enterprise Server, `https://HOST/api/v3`."
-    )]
-    #[schemars(extend("zh" = ["API 地址", "Enterprise Server 请填 `https://HOST/api/v3`。"]))]
-    api_url: Url,
-    #[schemars(title = "Token", description = "Where it is kept. Leave it empty for an App.")]
-    #[schemars(extend("zh" = ["令牌", "填写它的存放位置。使用 App 时留空。"]))]
-    token: Option<Secret>,
-    #[schemars(title = "App ID", description = "For a GitHub App, in place of a token.")]
-    #[schemars(extend("zh" = ["App ID", "使用 GitHub App 代替令牌时填写。"]))]
-    app_id: Option<u64>,
-    #[schemars(title = "App's private key", description = "Where it is kept.")]
-    #[schemars(extend("zh" = ["App 私钥", "填写它的存放位置。"]))]
-    app_key: Option<Secret>,
-    #[schemars(title = "Seconds between polls", description = "The server may ask for longer.")]
-    #[schemars(extend("zh" = ["轮询间隔（秒）", "服务器可能要求更长的间隔。"]))]
-    poll_seconds: u64,
-    webhook: Option<Webhook>,
-    #[serde(skip)]
-    listening: Box<Listening>,
+settings! {
+    #[schemars(title = "GitHub", description = "Issues, pull requests, reviews and CI.")]
+    #[schemars(extend("zh" = ["GitHub", "议题、拉取请求、评审和 CI。"]))]
+    #[schemars(extend("senders" = [
+        "A login, `@org/team` or `permission:write`.",
+        "可填登录名、`@org/team` 或 `permission:write`。"
+    ]))]
+    pub struct GitHubSettings {
+        #[schemars(
+            title = "API address",
+            description = "For Enterprise Server, `https://HOST/api/v3`."
+        )]
+        #[schemars(extend("zh" = ["API 地址", "Enterprise Server 请填 `https://HOST/api/v3`。"]))]
+        #[serde(default = "api_url")]
+        api_url: Url,
+        #[schemars(title = "Token", description = "Where it is kept. Leave it empty for an App.")]
+        #[schemars(extend("zh" = ["令牌", "填写它的存放位置。使用 App 时留空。"]))]
+        token: Option<Secret>,
+        #[schemars(title = "App ID", description = "For a GitHub App, in place of a token.")]
+        #[schemars(extend("zh" = ["App ID", "使用 GitHub App 代替令牌时填写。"]))]
+        app_id: Option<u64>,
+        #[schemars(title = "App's private key", description = "Where it is kept.")]
+        #[schemars(extend("zh" = ["App 私钥", "填写它的存放位置。"]))]
+        app_key: Option<Secret>,
+    }
+    poll_seconds = 60;
 }
 
-impl Default for GitHubSettings {
-    fn default() -> Self {
-        Self {
-            api_url: API_URL.parse().expect("a url"),
-            token: None,
-            app_id: None,
-            app_key: None,
-            poll_seconds: 60,
-            webhook: None,
-            listening: Box::default(),
-        }
-    }
+fn api_url() -> Url {
+    API_URL.parse().expect("a url")
 }
 
 impl Kind for GitHubSettings {
@@ -76,7 +61,7 @@ impl Kind for GitHubSettings {
     const LISTENING: &[&str] = &[ISSUES];
     const GUIDE: Option<&Guide> = Some(&setup::GUIDE);
 
-    fn complete(mut self, context: Context) -> Result<Self, String> {
+    fn complete(self, context: Context) -> Result<Self, String> {
         if !is_api_url(&self.api_url) {
             return Err(format!(
                 "api_url must look like {API_URL} or https://HOST/api/v3 \
@@ -93,12 +78,8 @@ impl Kind for GitHubSettings {
         hub::check_projects("github", &context)?;
         let complete =
             |key, secret: Option<Secret>| secret.map(|it| context.secret(key, it)).transpose();
-        Ok(Self {
-            listening: Listening::new(&context, self.poll_seconds, self.webhook.take())?.into(),
-            token: complete("token", self.token)?,
-            app_key: complete("app_key", self.app_key)?,
-            ..self
-        })
+        let (token, app_key) = (complete("token", self.token)?, complete("app_key", self.app_key)?);
+        Self { token, app_key, ..self }.listening_in(&context)
     }
 
     fn build(&self, reveal: Reveal) -> Arc<dyn Source> {
@@ -108,22 +89,21 @@ impl Kind for GitHubSettings {
                 &self.api_url,
                 auth::Auth::new(&self.api_url, self.app_id, secret, reveal),
             ),
-            listening: Listening::clone(&self.listening),
+            listening: *self.listening.clone(),
             reveal,
             variable: "GITHUB_REPOSITORY",
         })
     }
 
     fn secrets(&self) -> Vec<&Secret> {
-        let webhook = self.listening.webhook.as_ref().map(|webhook| &webhook.secret);
-        self.token.iter().chain(&self.app_key).chain(webhook).collect()
+        self.token.iter().chain(&self.app_key).chain(self.listening.secret()).collect()
     }
 
     fn implied(url: &str, env: Env) -> Option<Self> {
         let is_set = |name: &&str| env(name).is_some_and(|value| !value.is_empty());
         let variable = USUAL_SECRETS.into_iter().find(is_set)?;
-        let api_url = api_of(url, env)?;
-        Some(Self { api_url, token: Some(Secret::Env(variable.into())), ..Self::default() })
+        let keys = json!({"api_url": api_of(url, env)?, "token": {"env": variable}});
+        serde_json::from_value(keys).ok()
     }
 }
 
@@ -136,6 +116,6 @@ fn api_of(url: &str, env: Env) -> Option<Url> {
     let host = host_of(url).filter(|host| own_host.as_ref() == Some(host))?;
     match server.and(env("GITHUB_API_URL")) {
         Some(api_url) => api_url.parse().ok().filter(is_api_url),
-        None => (host == HOST).then(|| GitHubSettings::default().api_url),
+        None => (host == HOST).then(api_url),
     }
 }

@@ -122,6 +122,7 @@ impl Writing {
             created: self.created_at,
             updated: self.updated_at,
             url: self.html_url,
+            byline: None,
             circle: Circle::Project,
         }
     }

@@ -12,13 +12,14 @@ use super::pipelines::Heads;
 use super::recent::Recent;
 use super::wire::{self, DEVELOPER, Discussion, Item, MergeRequest};
 use crate::forge::{
-    Account, Api, Call, Dialect, Fault, PullDetail, Result, Spot, Stored, optional, unseen,
+    Account, Api, Call, Dialect, Fault, Paging, PullDetail, Result, Spot, Stored, optional, unseen,
 };
 
 static DIALECT: Dialect = Dialect {
     name: "GitLab",
     headers: &[("accept", "application/json")],
     page_size: ("per_page", 100),
+    paging: Paging::Linked,
     needed_permission: "www-authenticate",
 };
 

@@ -1,15 +1,12 @@
 //! GitLab's webhooks. Their payloads do not say who has edited a text or could read it before, so
 //! they only bring a round forward.
 
-use domain::Visibility;
 use reqwest::header::HeaderMap;
 use ring::hmac;
 use serde::de::Error;
 use serde_json::Value;
 
 use crate::forge::{Delivery, Happening};
-
-const PUBLIC: u64 = 20;
 
 /// GitLab sends the secret itself.
 pub fn is_signed(headers: &HeaderMap, secret: &str) -> bool {
@@ -34,7 +31,5 @@ pub fn delivery(body: &[u8]) -> serde_json::Result<Option<Delivery>> {
     };
     // An event of a group's own, such as on an epic, has no project.
     let Ok(project) = text("/project/path_with_namespace") else { return Ok(None) };
-    let is_public = payload["project"]["visibility_level"] == PUBLIC;
-    let visibility = if is_public { Visibility::Public } else { Visibility::Private };
-    Ok(Some(Delivery { project: project.to_lowercase(), visibility, happening }))
+    Ok(Some(Delivery { project: project.to_lowercase(), visibility: None, happening }))
 }

@@ -338,7 +338,7 @@ impl Platform for GitLab {
         hook::is_signed(headers, secret)
     }
 
-    fn delivery(&self, _: &HeaderMap, body: &[u8]) -> Result<Option<Delivery>> {
-        hook::delivery(body).map_err(|error| Fault::Refused(error.to_string()))
+    fn delivery(&self, _: &HeaderMap, body: &[u8]) -> serde_json::Result<Option<Delivery>> {
+        hook::delivery(body)
     }
 }

@@ -50,6 +50,7 @@ pub struct Project {
     pub default_branch: Option<String>,
     pub import_status: Option<String>,
     visibility: Option<String>,
+    repository_access_level: Option<String>,
     issues_access_level: Option<String>,
     merge_requests_access_level: Option<String>,
 }
@@ -57,8 +58,12 @@ pub struct Project {
 impl Project {
     pub fn visibility(&self) -> Visibility {
         let is_public = self.visibility.as_deref() == Some("public")
-            && !is_for_members(self.merge_requests_access_level.as_deref());
-        if is_public { Visibility::Public } else { Visibility::Private }
+            && !is_for_members(self.repository_access_level.as_deref());
+        match (is_public, is_for_members(self.merge_requests_access_level.as_deref())) {
+            (true, false) => Visibility::Public,
+            (true, true) => Visibility::PublicCode,
+            (false, _) => Visibility::Private,
+        }
     }
 
     /// Whether its issues may have other readers than its code: it is open to more than its

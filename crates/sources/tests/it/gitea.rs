@@ -38,7 +38,9 @@ fn in_a_private_project_what_may_have_been_edited_is_nobodys_word() {
     });
     own.iter().for_each(|id| assert_eq!(rig.heard(id).from, rig.sender("alice"), "{id}"));
     nobodys.iter().for_each(|id| assert_eq!(rig.heard(id).from, "unknown", "{id}"));
-    assert_eq!(rig.said("Good.").from, "unknown");
+    nobodys.iter().for_each(|id| assert_eq!(rig.heard(id).byline, Some(rig.sender("alice"))));
+    let review = rig.said("Good.");
+    assert_eq!((&*review.from, review.byline), ("unknown", Some(rig.sender("mallory"))));
 
     // A request below it endorses what stands there.
     rig.project.comment(&nobodys[0], "alice", "@agent do this");
@@ -148,6 +150,17 @@ fn an_upload_to_another_project_is_not_fetched() {
 }
 
 #[test]
+fn more_than_a_page_of_recent_comments_adds_nothing_to_an_idle_round() {
+    let mut rig = Rig::started();
+    let thread = rig.project.open_issue("alice", "Typo", "");
+    let last = rig.while_away(|Rig { project, .. }| {
+        Vec::from_iter((0..51).map(|_| project.comment(&thread, "alice", "More."))).pop().unwrap()
+    });
+    rig.heard(&last);
+    assert_eq!(rig.round().iter().filter(|it| it.ends_with("/issues/comments")).count(), 1);
+}
+
+#[test]
 fn a_closed_server_with_short_pages_is_private_and_read_whole() {
     let settings = "[service]\nREQUIRE_SIGNIN_VIEW = true\n[api]\nMAX_RESPONSE_ITEMS = 5\n";
     let mut rig = Rig::on(GiteaProject::on(Gitea::start(settings)));
@@ -164,15 +177,10 @@ fn a_closed_server_with_short_pages_is_private_and_read_whole() {
 }
 
 #[test]
-fn doctor_finds_a_missing_scope_and_a_missing_webhook_without_writing() {
+fn doctor_finds_a_missing_scope_without_writing() {
     let rig = Rig::new();
     let verdict = || rig.run(rig.source().examine()).pop().unwrap();
     assert_eq!(verdict().state, Condition::Ok);
-    rig.project.set_private();
-    assert_eq!(
-        (verdict().state, verdict().fix.unwrap().contains("webhook")),
-        (Condition::Warning, true)
-    );
     for scopes in [["read:issue", "write:repository"], ["write:issue", "read:repository"]] {
         rig.set_secret(&rig.project.server.token("agent", &[scopes[0], scopes[1], "read:user"]));
         has(&verdict().text, "cannot comment or push");

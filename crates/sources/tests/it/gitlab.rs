@@ -61,7 +61,13 @@ fn what_leaves_its_threads_time_alone_is_heard_and_quiet_threads_cost_nothing() 
     rig.said("Within the minute.");
     rig.said("Assigned this issue");
 
-    let follow = |thread| Followed { place: rig.project.path(), thread, live: true, pull: false };
+    let follow = |thread| Followed {
+        place: rig.project.path(),
+        thread,
+        live: true,
+        pull: false,
+        closed: false,
+    };
     rig.state().followed.extend(threads.into_iter().map(follow));
     rig.round();
     // The to-do list is read now and then, apart from the rounds.
@@ -160,7 +166,7 @@ fn issues_that_have_other_readers_than_the_code_are_confidential() {
     );
     assert_eq!(
         visibilities(FakeGitLab::hide_merge_requests),
-        [Visibility::Confidential, Visibility::Private]
+        [Visibility::Confidential, Visibility::PublicCode]
     );
 }
 
@@ -196,7 +202,13 @@ fn a_pipeline_is_found_on_the_merged_result_in_a_fork_and_with_no_job() {
     lab.push_to_fork("agent", "forked", &[("a", "a")]);
     let thread = lab.open_pull("agent", "agent:forked", "Fix", "");
     lab.fail_pipeline(&thread, Runs::OnHead, Some("error: in the fork"));
-    rig.state().followed.push(Followed { place: lab.path(), thread, live: true, pull: true });
+    rig.state().followed.push(Followed {
+        place: lab.path(),
+        thread,
+        live: true,
+        pull: true,
+        closed: false,
+    });
     rig.said("\nerror: in the fork\n");
 }
 

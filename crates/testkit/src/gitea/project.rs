@@ -315,6 +315,10 @@ impl Project for GiteaProject {
         self.call(login, &format!("PATCH /issues/{}", number(thread)), json!({"state": "closed"}));
     }
 
+    fn reopen(&self, thread: &str, login: &str) {
+        self.call(login, &format!("PATCH /issues/{}", number(thread)), json!({"state": "open"}));
+    }
+
     fn set_status(&self, commit: &str, name: &str, status: Status, description: &str) {
         let status = json!({"context": name, "state": status.word(), "description": description});
         self.call(ADMIN, &format!("POST /statuses/{commit}"), status);

@@ -176,6 +176,10 @@ impl Project for HubProject {
         self.repo.close_as(number(thread), login);
     }
 
+    fn reopen(&self, thread: &str, login: &str) {
+        self.repo.reopen(number(thread), login);
+    }
+
     fn set_status(&self, commit: &str, name: &str, status: Status, description: &str) {
         self.repo.set_status(commit, name, status.word(), description);
     }

@@ -214,6 +214,10 @@ impl Project for FakeGitLab {
         self.with(login, |world, user| world.end(thread, user, "closed"));
     }
 
+    fn reopen(&self, thread: &str, login: &str) {
+        self.with(login, |world, _| world.change(thread).request().end = None);
+    }
+
     fn set_status(&self, commit: &str, name: &str, status: Status, description: &str) {
         let mut world = self.shared.world();
         let thread = world.open_requests(|it| it.sha.as_deref() == Some(commit)).pop();

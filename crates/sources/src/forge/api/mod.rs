@@ -2,17 +2,17 @@
 
 mod cache;
 mod limits;
+mod paging;
+mod send;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use domain::text;
 use jiff::Timestamp;
-use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Method, Response, StatusCode, Url};
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::{OnceCell, Semaphore};
@@ -20,18 +20,16 @@ use tokio::time::Instant;
 
 use self::cache::Cache;
 use self::limits::Limits;
+pub use self::paging::Paging;
 use super::{Fault, Result};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(120);
 const IN_FLIGHT: usize = 32;
-const REDIRECTS: usize = 5;
 /// A page of a hundred of the longest comments fits.
 const ANSWER_BYTES: usize = 64 << 20;
 /// How long a forge may go on with a write whose sender has died.
 const AFTERMATH: Duration = Duration::from_secs(3);
-/// A longer list is refused, since a part of it would pass for the whole.
-pub const LIST_ITEMS: usize = 30_000;
 
 #[async_trait]
 pub trait Credentials: Send + Sync {
@@ -50,6 +48,7 @@ pub struct Dialect {
     pub headers: &'static [(&'static str, &'static str)],
     /// The parameter that sets the size of a page, and its highest value.
     pub page_size: (&'static str, usize),
+    pub paging: Paging,
     /// The header that names what a token lacks.
     pub needed_permission: &'static str,
 }
@@ -179,53 +178,11 @@ impl Call<'_> {
             let (value, next) = (known.value.clone(), known.next.clone());
             return Ok(Answer { value, headers, next, is_unchanged: true });
         }
-        let next = next_page(&headers).and_then(|next| self.url.join(next).ok());
+        let next = paging::next_page(&headers).and_then(|next| self.url.join(next).ok());
         let body = self.whole(response, ANSWER_BYTES).await?;
         let value: T = self.parse(&body)?;
         self.api.cache.lock().unwrap().put(&self.url, &headers, &value, &next, body.len());
         Ok(Answer { value, headers, next, is_unchanged: false })
-    }
-
-    pub async fn list<T>(self) -> Result<Vec<T>>
-    where
-        T: DeserializeOwned + Clone + Send + Sync + 'static,
-    {
-        self.list_in(|page: Vec<T>| page).await
-    }
-
-    /// A list whose pages wrap their items.
-    pub async fn list_in<P, T>(self, items_of: fn(P) -> Vec<T>) -> Result<Vec<T>>
-    where
-        P: DeserializeOwned + Clone + Send + Sync + 'static,
-    {
-        let (key, size) = self.api.dialect.page_size;
-        let first = self.query(key, size);
-        let (mut call, mut items) = (first.clone(), Vec::new());
-        for number in 1..=LIST_ITEMS / size {
-            let Answer { value, next, is_unchanged, .. } = call.answer().await?;
-            let page = items_of(value);
-            let is_full = page.len() == size;
-            items.extend(page);
-            call = match next {
-                Some(url) if url.origin() == first.url.origin() => Call { url, ..first.clone() },
-                Some(url) => {
-                    let (name, host) = (first.api.dialect.name, url.origin().ascii_serialization());
-                    let why = format!("{name} continues its lists at {host}: use that in api_url");
-                    return Err(Fault::Refused(why));
-                }
-                // A full last page stays the same when another appears behind it.
-                None if is_full && is_unchanged => first.clone().query("page", number + 1),
-                None => return Ok(items),
-            };
-        }
-        Err(first.too_long())
-    }
-
-    pub fn too_long(&self) -> Fault {
-        Fault::Refused(self.says(&format!(
-            "more than {LIST_ITEMS} items: import a shorter time or, to listen from now on, take \
-             the repository out of the settings and put it back"
-        )))
     }
 
     /// Makes or changes something, once: what to do if the answer is lost is for the caller to know.
@@ -310,120 +267,8 @@ impl Call<'_> {
             self.url.path()
         )
     }
-
-    /// The answer, if it is a success or a 304.
-    async fn send(&self, timeout: Duration) -> Result<Response> {
-        let api = self.api;
-        let mut may_renew = true;
-        loop {
-            let token = match self.scope {
-                Some(scope) => Some(api.credentials.token(scope).await?),
-                None => None,
-            };
-            if let Some(token) = &token {
-                api.limits.lock().unwrap().check(token)?;
-            }
-            let response = self.follow(token.as_ref(), timeout).await?;
-            let (status, headers) = (response.status(), response.headers().clone());
-            let token = token.filter(|_| response.url().origin() == api.base.origin());
-            if token.is_some() {
-                let date =
-                    text_of(&headers, "date").map(|it| DateTimeParser::new().parse_timestamp(it));
-                if let Some(Ok(date)) = date {
-                    *api.clock.lock().unwrap() = Some((date, Instant::now()));
-                }
-            }
-            if status.is_success() || status == StatusCode::NOT_MODIFIED {
-                if let Some(token) = &token {
-                    api.limits.lock().unwrap().accepted(token, &headers);
-                }
-                return Ok(response);
-            }
-            let reason = reason(&self.whole(response, 1 << 20).await.unwrap_or_default());
-            if let Some(token) = &token {
-                if status == StatusCode::UNAUTHORIZED && may_renew && api.credentials.renew(token) {
-                    may_renew = false;
-                    continue;
-                }
-                let refusal = limits::Refusal { status, headers: &headers, reason: &reason };
-                api.limits.lock().unwrap().refused(api.dialect.name, token, refusal, api.now())?;
-            }
-            return Err(self.fault(status, &headers, &reason));
-        }
-    }
-
-    /// Follows redirects. The token goes to the first origin alone, and so does a write.
-    async fn follow(&self, token: Option<&SecretString>, timeout: Duration) -> Result<Response> {
-        let api = self.api;
-        let client = api.client.get_or_try_init(|| web::client(&api.base)).await;
-        let client = client.map_err(Fault::Passing)?;
-        let _slot = api.slots.acquire().await;
-        let mut url = self.url.clone();
-        for _ in 0..=REDIRECTS {
-            let mut request = client.request(self.method.clone(), url.clone()).timeout(timeout);
-            if let Some(token) = token.filter(|_| url.origin() == self.url.origin()) {
-                for (name, value) in api.dialect.headers {
-                    request = request.header(*name, *value);
-                }
-                request = request.headers(self.headers.clone()).bearer_auth(token.expose_secret());
-            }
-            if let Some(body) = &self.body {
-                request = request.header(header::CONTENT_TYPE, "application/json");
-                request = request.body(body.to_string());
-            }
-            let response = request.send().await.map_err(|error| api.unreachable(error))?;
-            let location = text_of(response.headers(), "location").and_then(|to| url.join(to).ok());
-            let Some(next) = location.filter(|_| response.status().is_redirection()) else {
-                return Ok(response);
-            };
-            let is_safe = next.scheme() == "https" || next.scheme() == api.base.scheme();
-            if !is_safe || (self.body.is_some() && next.origin() != self.url.origin()) {
-                return Err(Fault::Refused(self.says("a redirect that is not safe to follow")));
-            }
-            url = next;
-        }
-        Err(Fault::Refused(self.says("too many redirects")))
-    }
-
-    fn fault(&self, status: StatusCode, headers: &HeaderMap, reason: &str) -> Fault {
-        let said = self.says(format!("{} {reason}", status.as_u16()).trim_end());
-        let is_frozen = ["locked", "archived"].iter().any(|word| reason.contains(word));
-        match status.as_u16() {
-            403 if !is_frozen => match text_of(headers, self.api.dialect.needed_permission) {
-                Some(needed) => Fault::Denied(format!("{said}; the token needs {needed}")),
-                None => Fault::Denied(said),
-            },
-            404 | 410 => Fault::Missing(said),
-            408 | 429 | 500.. => Fault::Passing(said),
-            _ => Fault::Refused(said),
-        }
-    }
 }
 
 pub fn text_of<'a>(headers: &'a HeaderMap, name: &'static str) -> Option<&'a str> {
     headers.get(HeaderName::from_static(name))?.to_str().ok()
-}
-
-fn next_page(headers: &HeaderMap) -> Option<&str> {
-    let mut links = text_of(headers, "link")?.split('<').filter_map(|link| link.split_once('>'));
-    links.find(|(_, relation)| relation.contains(r#"rel="next""#)).map(|(url, _)| url)
-}
-
-/// What the body of a refusal says.
-fn reason(body: &[u8]) -> String {
-    let body: Value = serde_json::from_slice(body).unwrap_or_default();
-    let errors = body["errors"].as_array().into_iter().flatten();
-    let details = errors.map(|error| match (&error["message"], &error["field"], &error["code"]) {
-        (Value::String(message), ..) => message.clone(),
-        (_, Value::String(field), Value::String(code)) => format!("{field} is {code}"),
-        _ => error.as_str().unwrap_or_default().to_owned(),
-    });
-    let said =
-        ["message", "error", "error_description"].into_iter().filter_map(|key| match &body[key] {
-            Value::Null => None,
-            Value::String(text) => Some(text.clone()),
-            by_field => Some(by_field.to_string()),
-        });
-    let parts: Vec<_> = said.chain(details).collect();
-    text::line(&parts.join(": "), 300)
 }

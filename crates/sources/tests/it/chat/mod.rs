@@ -118,6 +118,12 @@ impl Rig {
 
     fn follow(&self, thread: &str) {
         let (place, thread) = (self.team.clone(), thread.into());
-        self.state().followed.push(Followed { place, thread, live: true, pull: false });
+        self.state().followed.push(Followed {
+            place,
+            thread,
+            live: true,
+            pull: false,
+            closed: false,
+        });
     }
 }

@@ -10,6 +10,7 @@ contract! {
     the_default_branchs_ci_has_a_scope,
     a_conflict_is_told_once_for_each_head,
     the_end_comes_after_what_was_said_before_it,
+    a_reopening_brings_the_round_forward,
     an_idle_round_does_not_grow_with_quiet_pull_requests,
 }
 
@@ -139,6 +140,19 @@ fn the_end_comes_after_what_was_said_before_it(rig: &mut Rig<impl Project>) {
     assert_eq!(on(&merged), [(None, "Thanks.".into()), end]);
     let end = (Some(Event::Closed), format!("{closed} was closed without being merged."));
     assert_eq!(on(&closed), [end]);
+}
+
+fn a_reopening_brings_the_round_forward(rig: &mut Rig<impl Project>) {
+    rig.start();
+    let (pull, _) = rig.follow_pull("fix");
+    rig.project.close(&pull, "alice");
+    rig.said("was closed");
+    let open = rig.state().followed.remove(0);
+    rig.state().followed.push(Followed { live: false, pull: false, closed: true, ..open });
+    rig.start_hooked();
+    assert!(rig.news().iter().all(|it| it.event != Some(Event::Reopened)));
+    rig.project.reopen(&pull, "alice");
+    rig.said(&format!("{pull} was reopened."));
 }
 
 fn an_idle_round_does_not_grow_with_quiet_pull_requests(rig: &mut Rig<impl Project>) {

@@ -165,7 +165,8 @@ impl<P: Project> Rig<P> {
         let head = self.project.push("agent", branch, &[("README.md", &readme)]);
         let thread = self.project.open_pull("agent", branch, "Fix", "");
         let place = self.project.path();
-        let followed = Followed { place, thread: thread.clone(), live: true, pull: true };
+        let followed =
+            Followed { place, thread: thread.clone(), live: true, pull: true, closed: false };
         self.state().followed.push(followed);
         (thread, head)
     }

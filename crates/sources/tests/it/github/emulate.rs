@@ -50,7 +50,7 @@ fn the_story_holds_against_emulate() {
     let pull = propose();
     assert_eq!(propose(), pull);
     let (place, thread) = (PROJECT.into(), pull.thread.clone());
-    host.state().followed.push(Followed { place, thread, live: true, pull: true });
+    host.state().followed.push(Followed { place, thread, live: true, pull: true, closed: false });
 
     let comments = json!([{"path": "a.txt", "position": 1, "body": "Not this."}]);
     alice(

@@ -142,6 +142,27 @@ fn work_after_the_merge_starts_from_the_new_base_on_a_new_branch() {
 }
 
 #[test]
+fn a_reopened_pull_request_is_followed_again_on_its_own_branch() {
+    let (project, model) = started("");
+    let first = project.proposed(&model).head_sha;
+    project.widgets.close(2);
+    project.reaches("T-1", "closed");
+    project.widgets.comment(2, "alice", "On second thought, add a farewell.");
+    project.widgets.reopen(2, "alice");
+    let worker = model.worker("T-1");
+    ["has been reopened", "add a farewell"].iter().for_each(|words| has(sent(&worker), words));
+    worker.then(bash("echo Bye > farewell.txt")).say(report("ready", "Added a farewell."));
+    has(project.said(2), "/pull/2");
+    project.reaches("T-1", "review");
+    let pull = project.widgets.pull(2);
+    assert_eq!(project.widgets.sha(&format!("{}^", pull.head_sha)), first);
+    has(&pull.body, "Fixed the greeting.");
+    project.widgets.merge(2);
+    project.reaches("T-1", "merged");
+    project.all_seen(&model, 2);
+}
+
+#[test]
 fn a_merge_that_is_not_heard_yet_still_gets_no_push() {
     let (project, model) = started("");
     let merged = project.proposed(&model).head_sha;

@@ -40,7 +40,8 @@ fn nothing_of_a_confidential_issue_reaches_a_branch_or_merge_request() {
     has(worker.last(), DETAIL);
     worker = worker.then(fix());
     let link = format!("{}/acme/tools/Widgets/-/issues/1", lab.site());
-    for (title, body) in [(TITLE, "A typo."), ("Typo", DETAIL), ("Typo", &link)] {
+    let bodies = [DETAIL, &link, "Fixes #1."].map(|body| ("Typo", body));
+    for (title, body) in bodies.into_iter().chain([(TITLE, "A typo.")]) {
         worker = worker.then(described(title, body));
         has(worker.last(), "a confidential thread");
         worker = worker.then(bash("git commit -q --amend -m 'Fix the greeting'"));
@@ -55,7 +56,7 @@ fn nothing_of_a_confidential_issue_reaches_a_branch_or_merge_request() {
     let worker = model.worker("T-1").then(Say::call("reply", json!({"text": DETAIL})));
     has(worker.last(), "would appear on the forge");
     let worker = worker.then(Say::call("hand_back", json!({"reason": DETAIL})));
-    assert_eq!(sent(&worker).matches("would appear on the forge").count(), 5);
+    assert_eq!(sent(&worker).matches("would appear on the forge").count(), 6);
     lab.comment("!1", "alice", "/stop");
     team.reaches("T-1", "stopped");
     said(&lab, "!1", "T-1");
@@ -131,4 +132,37 @@ fn a_request_is_not_heard_again_when_its_issue_is_made_confidential() {
     listen(&mut team, &lab);
     team.quiet(&model);
     assert_eq!(lab.comments(&issue).len(), 1);
+}
+
+#[test]
+fn a_rule_starts_nothing_on_a_confidential_issue_until_a_person_approves() {
+    let (mut team, model, lab) = project_with("policy = { mode = 'auto', settle_seconds = 0 }");
+    listen(&mut team, &lab);
+    lab.open_confidential_issue("alice", TITLE, DETAIL);
+    model.eval().say(crate::proactive::under("copy"));
+    team.quiet(&model);
+    has(team.ok(&["why", "G-1"]), "said in confidence");
+    team.ok(&["decision", "approve", "D-1"]);
+    model.worker("T-1");
+}
+
+#[test]
+fn a_chat_stays_out_of_public_commits_where_merge_requests_are_for_members() {
+    let (mut team, model, lab) = project();
+    lab.hide_merge_requests();
+    listen(&mut team, &lab);
+    // Hearing this is how the project becomes known.
+    lab.push("alice", "idea", &[("a", "a")]);
+    lab.open_pull("alice", "idea", "Idea", "@agent how are you?");
+    model.eval().say(decide(json!({"action": "answer", "text": "Well."})));
+
+    team.request(DETAIL);
+    model.eval().say(accept("Shut the Norway hole"));
+    let commit = |message| bash(&format!("git commit -qa --amend -m '{message}'"));
+    let worker = model.worker("T-1").then(fix()).then(bash("git commit -qa --allow-empty -m x"));
+    let worker = worker.then(commit(DETAIL)).then(described("Typo", "A typo."));
+    has(worker.last(), "quotes a chat");
+    worker.then(commit("Fix the greeting")).say(described("Typo", "A typo."));
+    team.reaches("T-1", "review");
+    assert_eq!(lab.pulls()[1].branch, "agent/1-work");
 }

@@ -34,11 +34,15 @@ fn the_whole_story_by_webhook() {
 
 /// No daemon runs yet.
 fn project() -> (Team, Puppet, FakeGitLab) {
+    project_with("")
+}
+
+fn project_with(settings: &str) -> (Team, Puppet, FakeGitLab) {
     let ((mut team, model), lab) = (prepare(""), FakeGitLab::start());
     lab.push("alice", "main", &FILES);
     team.env.push(("LAB_TOKEN", lab.token("agent")));
     team.set(&format!(
-        "[repos.widgets]\nurl = '{}'\nforge = 'gitlab'\n\
+        "{settings}\n[repos.widgets]\nurl = '{}'\nforge = 'gitlab'\n\
          [sources.gitlab]\nkind = 'gitlab'\napi_url = '{}'\ntoken.env = 'LAB_TOKEN'\n\
          poll_seconds = 1\nallow = ['permission:write']",
         lab.clone_url(),
