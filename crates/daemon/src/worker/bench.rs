@@ -5,7 +5,7 @@ use std::time::Duration;
 use domain::{Stage, Ticket, Visibility};
 use sandbox::Site;
 use secrecy::ExposeSecret;
-use sources::{Pull, PullState};
+use sources::{Pull, PullState, SourceError};
 use tokio::time::timeout;
 use workspace::{Spec, Start, Workspace};
 
@@ -57,7 +57,15 @@ pub async fn open(
         progress(&format!("Starting on {site}."));
     }
     let open = async {
-        let workspace = shared.workspaces.open_at(site, spec, &progress).await?;
+        let opened = shared.workspaces.open_at(site, spec, &progress).await;
+        // Git cannot tell a token that will be replaced from access that will never come. The
+        // forge can.
+        if let (Err(workspace::Error::Final(_)), Some(project)) = (&opened, project)
+            && let Err(SourceError::Passing(cause)) = project.forge().access(&project.path).await
+        {
+            return Err(Stop::Undelivered(cause));
+        }
+        let workspace = opened?;
         // Our own Worker has the files checked out during its first model call. Only once, or a
         // checkout that keeps failing would cost a call each time.
         if ticket.steps > 0 {
