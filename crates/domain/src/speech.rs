@@ -1,7 +1,9 @@
 //! Every sentence that the host itself says to people, in each of its languages. A cause that
 //! comes from git, a model or the system is passed on as it is.
 
-use crate::{CLI, Delivery, Evidence, Hold, Language, Outcome, Stage, Ticket, Trigger, text};
+use crate::{
+    CLI, Delivery, Evidence, Hold, Language, Outcome, Stage, Strength, Ticket, Trigger, text,
+};
 
 /// The most words in a chat message.
 pub const CHAT_WORDS: usize = 100;
@@ -99,14 +101,8 @@ pub fn evidence(language: Language, delivery: &Delivery) -> String {
 pub fn description(ticket: &Ticket, request: &Trigger, body: &str, delivery: &Delivery) -> String {
     let (language, id, thread) = (ticket.language, ticket.id, &request.thread.root);
     let mut lines = vec![evidence(language, delivery)];
-    if !request.thread.visibility.is_guarded() {
-        lines.push(say!(
-            language,
-            "Requested in {thread}.",
-            "需求来自 {thread}。",
-            "{thread}에서 요청되었습니다."
-        ));
-    }
+    let is_here = !request.thread.visibility.is_guarded();
+    lines.extend(origin(ticket, is_here.then_some(thread)));
     if ticket.builds_on_request {
         lines.push(say!(
             language,
@@ -118,6 +114,31 @@ pub fn description(ticket: &Ticket, request: &Trigger, body: &str, delivery: &De
     let draft = draft_mark(language, delivery);
     let signature = automated(language);
     format!("{draft}{}\n\n---\n\n{}\n\n{signature} {id}", body.trim(), lines.join("\n"))
+}
+
+/// A reviewer must know whether anybody asked for the work.
+fn origin(ticket: &Ticket, thread: Option<&String>) -> Option<String> {
+    let (language, mandate) = (ticket.language, ticket.mandate());
+    if mandate.strength == Strength::Explicit && mandate.approver.is_none() {
+        let thread = thread?;
+        return Some(say!(
+            language,
+            "Requested in {thread}.",
+            "需求来自 {thread}。",
+            "{thread}에서 요청되었습니다."
+        ));
+    }
+    let rules = Vec::from_iter(mandate.rule_names().map(|name| format!("`{name}`"))).join(", ");
+    let seen = thread.map(|thread| {
+        say!(language, " Noticed in {thread}.", "问题见 {thread}。", " {thread}에서 발견했습니다.")
+    });
+    let seen = seen.unwrap_or_default();
+    Some(say!(
+        language,
+        "Taken on unasked, under the rule {rules}.{seen}",
+        "未经请求，依据规则 {rules} 主动接手。{seen}",
+        "요청 없이 {rules} 규칙에 따라 맡은 작업입니다.{seen}"
+    ))
 }
 
 /// Ends everything that is posted on a forge.

@@ -125,7 +125,11 @@ fn follow_again(cx: &Context, reopened: &Trigger) -> Result<bool> {
 /// listed person opened it. After a merge or close that is the name of its new branch.
 fn adopt(cx: &Context, opened: &Trigger, branch: &str) -> Result<bool> {
     if !opened.message.own && cx.terms.policy.sender(opened) != Sender::Listed {
-        return Ok(false);
+        // A forge may be unable to vouch for the opening of one that is a Ticket's already.
+        let (thread, tickets) = (&opened.thread, cx.tx.subscribers(opened.thread.id)?);
+        return Ok(tickets
+            .iter()
+            .any(|(it, _)| is_its_pull(cx, it, &thread.audience, &thread.root)));
     }
     let starts = branch.match_indices(['/', '-', '_']).map(|(at, _)| at + 1);
     for name in [0].into_iter().chain(starts).map(|start| &branch[start..]) {
