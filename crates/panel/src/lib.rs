@@ -11,7 +11,7 @@ mod phrases;
 mod server;
 mod settings;
 mod sign_in;
-pub mod ui;
+mod ui;
 mod visit;
 
 use std::sync::Arc;
@@ -23,14 +23,14 @@ use axum::routing::{get, post};
 use self::keys::Keys;
 pub use self::server::serve;
 pub use self::sign_in::sign_in_link;
-pub use self::visit::{Answer, Failure, Visit};
+use self::visit::{Answer, Failure, Visit};
 
 /// The state of every route.
 #[derive(Clone)]
-pub struct Panel {
-    pub daemon: daemon::Handle,
+struct Panel {
+    daemon: daemon::Handle,
     /// The name that commands go under. Their authority comes from the token.
-    pub operator: String,
+    operator: String,
     keys: Arc<Keys>,
 }
 

@@ -61,7 +61,16 @@ fn problem(v: &Visit, problem: &Problem) -> Markup {
         state: State { name: v.t("Problem", "故障"), tone: Tone::Bad, icon: Icon::ALERT },
         title: html! { span.strong { (v.translate(&problem.part)) } },
         since: problem.since,
-        text: v.explain(&problem.text),
+        text: html! {
+            (v.explain(&problem.text))
+            // The settings only say where a key is kept, and take no new one.
+            @if ["model", "sources."].iter().any(|part| problem.part.starts_with(part)) {
+                (ui::prose(v.t(
+                    "`superagent doctor` says how to mend it.",
+                    "`superagent doctor` 会说明如何修复。",
+                )))
+            }
+        },
         actions: settings_of(&problem.part)
             .map(|it| parts::settings_at(v, &it))
             .unwrap_or_default(),
@@ -103,7 +112,7 @@ fn ticket(v: &Visit, item: &TicketItem) -> Markup {
         actions: match row.stage {
             Stage::Question => html! {},
             Stage::Review => parts::pull_request(v, row),
-            _ => parts::retry(v, id),
+            _ => html! { (parts::retry(v, id)) (parts::stop(v, id, "quiet")) },
         },
     }
     .show(v)
@@ -139,7 +148,10 @@ fn decision(v: &Visit, item: &DecisionItem) -> Markup {
         } },
         since: row.at,
         text: html! { p.clip {
-            @if row.would_accept { (trigger.from) (v.t(": ", "：")) (said) } @else { (text::line(&row.reason, 200)) }
+            @if row.would_accept {
+                @for rule in &row.rules { code { (rule) } " " }
+                (trigger.from) (v.t(": ", "：")) (said)
+            } @else { (text::line(&row.reason, 200)) }
         } },
         actions: parts::decision_actions(v, item),
     }

@@ -178,6 +178,16 @@ pub fn retry(v: &Visit, ticket: TicketId) -> Markup {
     form::action(&format!("/tickets/{ticket}/retry"), v.t("Retry", "重试"))
 }
 
+pub fn stop(v: &Visit, id: TicketId, class: &str) -> Markup {
+    let sure =
+        t!(v, "Stop {id} for good? It cannot be resumed.", "要永久停止 {id} 吗？停止后无法恢复。");
+    html! {
+        form.inline id={"stop-" (id)} method="post" action={"/tickets/" (id) "/stop"} data-stay data-confirm=(sure) {
+            button class=(class) { (v.t("Stop", "停止")) }
+        }
+    }
+}
+
 /// The box for writing to a Worker.
 pub fn composer(ticket: TicketId, prompt: &str, button: &str) -> Markup {
     html! {

@@ -64,8 +64,6 @@ pub fn heading(v: &Visit, ticket: &TicketDetail, on_changes: bool) -> Markup {
     let row = &ticket.page.row;
     let id = row.id;
     let stuck = matches!(row.stage, Stage::Blocked | Stage::Failed);
-    let sure =
-        t!(v, "Stop {id} for good? It cannot be resumed.", "要永久停止 {id} 吗？停止后无法恢复。");
     let state = words::stage(v, row.stage, row.outcome);
     let tabs = [
         (format!("/tickets/{id}"), html! { (v.t("Timeline", "时间线")) }, !on_changes),
@@ -78,11 +76,7 @@ pub fn heading(v: &Visit, ticket: &TicketDetail, on_changes: bool) -> Markup {
                 div.actions {
                     (parts::pull_request(v, row))
                     @if stuck || row.stage == Stage::Undelivered { (parts::retry(v, id)) }
-                    @if row.outcome.is_none() {
-                        form.inline #stop method="post" action={"/tickets/" (id) "/stop"} data-stay data-confirm=(sure) {
-                            button.danger { (v.t("Stop", "停止")) }
-                        }
-                    }
+                    @if row.outcome.is_none() { (parts::stop(v, id, "danger")) }
                 }
             }
             @if let Some(report) = ticket.page.report.as_ref().filter(|_| stuck || row.stage == Stage::Question) {

@@ -1,6 +1,7 @@
 //! The tables that the operator names: Sources and their Scopes, repositories and rules.
 
 use daemon::revisions::Current;
+use domain::Mode;
 use maud::{Markup, html};
 use serde_json::Value;
 
@@ -98,14 +99,16 @@ pub fn rules(v: &Visit, current: &Current) -> Markup {
     let built_in = entries(usual).filter(|(_, rule)| rule.get("instruction").is_some());
     let names = built_in
         .chain(entries(written).filter(|(name, _)| usual[name].get("instruction").is_none()));
+    let policy = &v.panel.daemon.settings().policy;
     let about = v.t("What may be taken on without being asked.", "哪些工作可以不经请求就接手。");
     html! {
         (heading(v.t("Rules", "规则"), about, add(v.t("Add a rule", "添加规则"), &["policy", "rules"])))
         div.card.rows { @for (name, rule) in names {
             @let instruction = written[name].get("instruction").unwrap_or(&rule["instruction"]);
-            (row(v, current, &["policy", "rules", name], &plain(instruction), match written[name]["enabled"].as_bool() {
-                Some(false) => ui::badge(Tone::Plain, v.t("Off", "已停用")),
-                _ => ui::badge(Tone::Good, v.t("On", "已启用")),
+            (row(v, current, &["policy", "rules", name], &plain(instruction), match policy.rules.get(name).map(|it| policy.mode_of(it)) {
+                Some(Mode::Auto) => ui::badge(Tone::Good, v.t("Auto", "自动")),
+                Some(Mode::Observe) => ui::badge(Tone::Review, v.t("Observe", "观察")),
+                Some(Mode::Off) | None => ui::badge(Tone::Plain, v.t("Off", "关闭")),
             }))
         } }
     }

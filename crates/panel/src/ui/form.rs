@@ -1,29 +1,8 @@
-//! Controls for `form.form`, which is a plain POST. A `div.fields` sets several side by side, and a
-//! `div.actions` holds the buttons.
+//! Parts of forms, each of which is a plain POST.
 //!
 //! With `data-stay`, the script sends a form without leaving the page, and shows a refusal in it.
 
 use maud::{Markup, Render, html};
-
-/// A control with its label. `hint` may be empty, and is Markdown.
-pub fn field(label: &str, hint: &str, control: Markup) -> Markup {
-    html! {
-        div.field {
-            label { span.label { (label) } (control) }
-            @if !hint.is_empty() { div.hint { (super::prose(hint)) } }
-        }
-    }
-}
-
-pub fn input(name: &str, value: &str, placeholder: &str) -> Markup {
-    html! { input name=(name) value=(value) placeholder=(placeholder) autocomplete="off" spellcheck="false"; }
-}
-
-/// For lists, commands and prompts.
-pub fn textarea(name: &str, value: &str, rows: usize) -> Markup {
-    // HTML drops a line break that follows the tag, which would otherwise be the value's own.
-    html! { textarea.mono name=(name) rows=(rows) spellcheck="false" { "\n" (value) } }
-}
 
 /// `options` are values with their labels.
 pub fn select<V: AsRef<str>, L: Render>(

@@ -39,7 +39,6 @@ impl Icon {
     pub const PLUS: Self = Self("M8 3v10M3 8h10");
     pub const PAUSE: Self = Self("M5.5 3.5v9M10.5 3.5v9");
     pub const PLAY: Self = Self("M4.5 3v10l8-5z");
-    pub const CHECK: Self = Self("M3 8.5 6.5 12 13 4.5");
     pub const CROSS: Self = Self("M4 4l8 8M12 4l-8 8");
     pub const ALERT: Self = Self("M8 2 14.5 13.5h-13zM8 6.5v3M8 11.5v.01");
     pub const SEARCH: Self = Self("M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zM10.5 10.5 14 14");

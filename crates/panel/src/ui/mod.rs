@@ -13,7 +13,7 @@ use maud::{Markup, Render, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub use self::icon::Icon;
-pub use self::layout::{Page, Section};
+pub use self::layout::Section;
 pub use self::markdown::{gist, is_web_link, prose};
 pub use self::quantity::{ago, clock, count, duration};
 

@@ -27,6 +27,13 @@ fn a_question_is_answered_and_a_failure_retried_from_the_overview() {
     model.worker("T-1").then(fix()).say(ready());
     team.reaches("T-1", "completed");
     tab.sees("No Worker is running");
+
+    team.follow_up("And the farewell.");
+    model.worker("T-1").say(report("blocked", "There is none."));
+    tab.sees("There is none.");
+    tab.click("Stop");
+    tab.confirm();
+    tab.sees("Nothing needs you");
     assert_eq!(tab.errors(), [""; 0]);
 }
 
@@ -41,6 +48,7 @@ fn a_refused_host_is_allowed_and_a_problem_leads_to_its_settings() {
     tab.click("Allow this host");
     tab.no_longer_sees("Refused host");
     has(std::fs::read_to_string(team.home().join("superagent.toml")).unwrap(), &host);
+    tab.sees("superagent doctor");
     tab.click("Open settings");
     tab.until("document.querySelector('[name=command]').value == './missing'");
     tab.go("/sources");

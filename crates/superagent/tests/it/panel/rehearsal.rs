@@ -44,4 +44,12 @@ fn a_new_rule_is_rehearsed_from_its_editor_then_saved_and_keeps_a_record() {
         "[...document.querySelectorAll('#records td')].slice(0, 3).map(it => it.textContent)";
     assert_eq!(tab.eval(cells), json!(["1", "0", "1"]));
     tab.audit();
+
+    team.change(
+        "policy.rules.copy.mode = 'auto'\npolicy.rules.visual.enabled = false\n\
+                 policy.rules.links.instruction = 'Mend dead links.'",
+    );
+    tab.go("/settings/policy");
+    let modes = "[...document.querySelectorAll('a.row .badge')].map(it => it.textContent)";
+    assert_eq!(tab.eval(modes), json!(["Auto", "Off", "Observe"]));
 }
