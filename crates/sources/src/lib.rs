@@ -18,7 +18,9 @@ pub mod setup;
 mod slack;
 mod source;
 
-pub use forge::{Access, Forge, Login, Proposal, Pull, PullState, host_of, project_of, project_on};
+pub use forge::{
+    Access, Forge, Login, NOBODY, Proposal, Pull, PullState, host_of, project_of, project_on,
+};
 pub use inbox::InboxSettings;
 pub use kinds::{Context, Env, SourceKind, SourceSettings, USUAL_SECRETS};
 pub use link::message_behind;

@@ -14,7 +14,9 @@ pub fn message_behind(link: &str) -> Option<String> {
             return Some(format!("{seconds}.{fraction}"));
         }
         // A tab of a pull request, such as its files.
-        ["", owner, name, "pull", number, ..] => format!("/{owner}/{name}/pull/{number}"),
+        ["", owner, name, pull @ ("pull" | "pulls"), number, ..] => {
+            format!("/{owner}/{name}/{pull}/{number}")
+        }
         [ref project @ .., "-", "merge_requests", number, _] => {
             format!("{}/-/merge_requests/{number}", project.join("/"))
         }
@@ -40,6 +42,7 @@ fn a_copied_link_leads_to_what_was_stored() {
         ("issues/7#issue-31", "issues/7"),
         ("issues/7?notification_referrer_id=x#issuecomment-9", "issues/7#issuecomment-9"),
         ("pull/8/files#diff-abc", "pull/8"),
+        ("pulls/8/files", "pulls/8"),
         ("pull/8/files#r12", "pull/8#discussion_r12"),
     ] {
         let link = |rest| format!("https://github.com/acme/widgets/{rest}");

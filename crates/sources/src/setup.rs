@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use serde::Serialize;
+use url::Url;
 
-use crate::Env;
+use crate::{Env, host_of};
 
 /// One thing that `doctor` found out.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -59,10 +60,23 @@ pub struct Nominee {
 pub struct Guide {
     /// The `api_url`s that it may have, given the repository's git url. With none it is asked for.
     pub servers: Option<fn(&str, Env) -> Vec<Server>>,
+    /// Where a forge has its API on a server of one's own.
+    pub api_path: Option<&'static str>,
     /// The first is the usual one. A kind with no accounts has none.
     pub ways: &'static [Way],
     /// The Scopes that a new Source gets a row for.
     pub scopes: &'static [&'static str],
+}
+
+impl Guide {
+    /// The likely `api_url` of the server that has this git url, for a person to confirm.
+    pub fn likely_api_url(&self, remote: &str) -> Option<String> {
+        let site = match Url::parse(remote) {
+            Ok(url) if url.scheme().starts_with("http") => url.origin().ascii_serialization(),
+            _ => format!("https://{}", host_of(remote)?),
+        };
+        Some(site + self.api_path?)
+    }
 }
 
 pub struct Server {

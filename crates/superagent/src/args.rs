@@ -86,6 +86,9 @@ pub enum Command {
         /// How many of the newest
         #[arg(long, default_value_t = 1000, value_name = "N")]
         last: u32,
+        /// Only those that wait for you: would_accept and unavailable
+        #[arg(long, conflicts_with = "last")]
+        unsettled: bool,
         #[command(flatten)]
         format: Format,
     },

@@ -10,16 +10,15 @@ use daemon::commands::Cursor;
 use daemon::control::{Client, Gone, Health, Request};
 use daemon::views::{LogKind, News, TicketPage};
 use domain::{Outcome, ReplyKind, Stage, TicketId};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use settings::Settings;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::run::{self, Ending};
-use crate::{operator, said, terminal};
+use crate::terminal::{self, spinner};
+use crate::{INTERRUPTED, operator, said};
 
-/// As shells report Ctrl-C.
-pub const INTERRUPTED: u8 = 130;
 /// How long work may be held up before a process that is its own daemon gives up on it.
 const PATIENCE: Duration = Duration::from_secs(300);
 /// Lines that follow one another this closely were pasted together.
@@ -256,26 +255,14 @@ fn standard_input() -> mpsc::UnboundedReceiver<String> {
     lines
 }
 
-/// Hidden where standard error is no terminal.
-pub fn spinner() -> ProgressBar {
-    let style =
-        ProgressStyle::with_template("{spinner} {msg} {elapsed}").expect("a valid template");
-    let spinner = ProgressBar::new_spinner().with_style(style);
-    if !spinner.is_hidden() {
-        spinner.enable_steady_tick(Duration::from_millis(120));
-    }
-    spinner
-}
-
 fn summarise(ticket: &TicketPage, with_changes: bool) {
     let delivery = ticket.delivery.as_ref().filter(|_| with_changes);
     let changes = delivery.map(|it| format!("\n{}\n", it.summary.trim_end()));
     terminal::print(&format!(
-        "{}\nTokens: {}. {} took {} steps in {}.",
+        "{}\nTokens: {}. {} took {}.",
         changes.unwrap_or_default(),
         terminal::tokens(ticket.usage, ticket.cost),
         ticket.row.id,
-        ticket.steps,
-        terminal::duration(ticket.seconds),
+        terminal::effort(ticket.steps, ticket.seconds),
     ));
 }

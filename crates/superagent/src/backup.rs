@@ -11,7 +11,7 @@ use daemon::views::{self, HeldRow};
 use indicatif::HumanBytes;
 
 use crate::args::{Format, HeldCommand};
-use crate::terminal;
+use crate::{orders, terminal};
 
 const HOW_TO_SETTLE: &str = "Look in each conversation. `ticket retry` and `decision retry` let one \
                              go on; `held release` or `held dismiss` settles all the rest.";
@@ -37,7 +37,8 @@ pub fn restore(home: &Home, file: &Path, moved: bool) -> anyhow::Result<()> {
     }
     if !missing.is_empty() {
         terminal::print(&format!(
-            "\nA backup holds no secrets. Missing:\n  {}",
+            "\nA backup holds no secrets. Missing:\n  {}\n`superagent init` asks again for each key \
+             and token that it was given.",
             missing.join("\n  ")
         ));
     }
@@ -48,6 +49,8 @@ pub fn restore(home: &Home, file: &Path, moved: bool) -> anyhow::Result<()> {
              will be the requests that were made from then until now. Start the daemon, let its \
              Sources catch up, and run `superagent held`."
         ));
+    } else {
+        terminal::print("\nAll work goes on with `superagent start`.");
     }
     Ok(())
 }
@@ -61,7 +64,7 @@ pub async fn held(home: &Home, command: Option<HeldCommand>, format: Format) -> 
             return Ok(());
         }
     };
-    crate::store(home, Request::SettleHeld(how), |count: usize| format!("{done} {count}.")).await
+    orders::give(home, Request::SettleHeld(how), |count: usize| format!("{done} {count}.")).await
 }
 
 fn list(rows: &[HeldRow]) -> String {

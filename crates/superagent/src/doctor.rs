@@ -35,9 +35,12 @@ pub async fn doctor(home: &Home, seconds: u64, format: Format) -> ExitCode {
         ),
     });
     let parts = doctor::examine(home, Duration::from_secs(seconds));
-    let (mut checks, daemon) = busy(async { tokio::join!(parts, daemon(home)) }).await;
+    let (mut checks, daemon) = terminal::busy(async { tokio::join!(parts, daemon(home)) }).await;
     checks.extend(unread);
     checks.extend(daemon.into_iter().map(|finding| Check { part: "daemon".into(), finding }));
+    if !format.json {
+        drop_echoes(&mut checks);
+    }
     let failed = checks.iter().filter(|check| check.has_failed()).count();
     terminal::show(&Report { ok: failed == 0, checks }, format, |report| {
         let verdict = match failed {
@@ -47,6 +50,19 @@ pub async fn doctor(home: &Home, seconds: u64, format: Format) -> ExitCode {
         format!("{}\n\n{verdict}", describe(&report.checks))
     });
     if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// A model or a Source that fails also makes its repositories, the secrets and the daemon fail. A
+/// person needs to read that once, where its fix is.
+fn drop_echoes(checks: &mut Vec<Check>) {
+    let is_cause = |it: &Check| ["model", "sources."].iter().any(|part| it.part.starts_with(part));
+    let causes = checks.iter().filter(|it| it.has_failed() && is_cause(it));
+    let causes =
+        Vec::from_iter(causes.map(|it| (format!("{}: ", it.part), it.finding.text.clone())));
+    checks.retain(|it| {
+        let text = &it.finding.text;
+        is_cause(it) || !causes.iter().any(|(part, cause)| text == cause || text.starts_with(part))
+    });
 }
 
 /// If a service saved any, starts this command again with them, as its keeper starts the daemon.
@@ -98,13 +114,6 @@ async fn daemon(home: &Home) -> Vec<Finding> {
     });
     let running = Finding::ok(format!("running as process {}", health.pid));
     [running].into_iter().chain(setup).chain(problems).collect()
-}
-
-pub async fn busy<T>(work: impl Future<Output = T>) -> T {
-    let spinner = crate::ask::spinner().with_message("checking");
-    let outcome = work.await;
-    spinner.finish_and_clear();
-    outcome
 }
 
 pub fn describe(checks: &[Check]) -> String {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use anyhow::{Context, ensure};
 use daemon::Home;
 use daemon::commands::no_such;
-use daemon::views::{self, DecisionRow, LogLine, TicketPage, TicketRow, Why};
+use daemon::views::{self, DecisionQuery, DecisionRow, LogLine, TicketPage, TicketRow, Why};
 use domain::{Language, TicketId, speech, text};
 
 use crate::args::Format;
@@ -19,10 +19,10 @@ pub fn tickets(home: &Home, all: bool, format: Format) -> anyhow::Result<()> {
         (false, _) => {
             let rows = tickets.iter().map(|it| {
                 let (id, tokens) = (it.id.to_string().into(), it.tokens.to_string().into());
-                let branch = it.branch.as_deref().unwrap_or("-").into();
-                [id, state(it).into(), branch, tokens, it.title.as_str().into()]
+                let result = it.pull_url.as_deref().or(it.branch.as_deref()).unwrap_or("-").into();
+                [id, state(it).into(), result, tokens, it.title.as_str().into()]
             });
-            let header = ["ID", "STAGE", "BRANCH", "TOKENS", "TITLE"].map(Cow::from);
+            let header = ["ID", "STAGE", "RESULT", "TOKENS", "TITLE"].map(Cow::from);
             table([header].into_iter().chain(rows))
         }
     });
@@ -66,7 +66,7 @@ fn describe_ticket(page: &TicketPage) -> String {
         ("Changes", delivery.as_ref().map(|it| it.summary.trim_end().to_owned())),
         ("Evidence", delivery.as_ref().map(|it| speech::evidence(Language::English, it))),
         ("Tokens", Some(terminal::tokens(page.usage, page.cost))),
-        ("Time", Some(format!("{} in {} steps", terminal::duration(page.seconds), page.steps))),
+        ("Time", Some(terminal::effort(page.steps, page.seconds))),
     ];
     table(rows.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])))
 }
@@ -86,23 +86,47 @@ pub fn log(home: &Home, id: TicketId, format: Format) -> anyhow::Result<()> {
 
 pub fn decisions(home: &Home, last: u32, format: Format) -> anyhow::Result<()> {
     let decisions = home.database()?.read(|tx| views::decisions(tx, last))?;
-    terminal::show(&decisions, format, |decisions| {
-        if decisions.is_empty() {
-            return "No Decisions yet.".into();
-        }
-        let rows = decisions.iter().map(|it| {
-            let (message, reason) = (text::line(&it.message, 24), text::line(&it.reason, 200));
-            [it.id.to_string(), message, it.strength.to_string(), action(it), reason]
-        });
-        let header = ["ID", "MESSAGE", "STRENGTH", "ACTION", "REASON"].map(String::from);
-        table([header].into_iter().chain(rows))
+    terminal::show(&decisions, format, |decisions| match decisions.is_empty() {
+        true => "No Decisions yet.".into(),
+        false => describe_decisions(decisions),
     });
     Ok(())
 }
 
+pub fn unsettled(home: &Home, format: Format) -> anyhow::Result<()> {
+    let query = DecisionQuery { unsettled: true, limit: Some(views::MOST_ITEMS), ..<_>::default() };
+    let newest = home.database()?.read(|tx| views::decision_list(tx, &query))?.items;
+    let decisions = Vec::from_iter(newest.into_iter().rev().map(|it| it.row));
+    terminal::show(&decisions, format, |decisions| match decisions.is_empty() {
+        true => "No Decision waits for you.".into(),
+        false => format!(
+            "{}\n\n`superagent why MESSAGE` has the message. Go on with `superagent decision \
+             approve ID`, `reject ID` or `retry ID`.",
+            describe_decisions(decisions)
+        ),
+    });
+    Ok(())
+}
+
+fn describe_decisions(decisions: &[DecisionRow]) -> String {
+    let rows = decisions.iter().map(|it| {
+        let title = it.title.as_ref().map(|title| format!("{title}: ")).unwrap_or_default();
+        let reason = text::line(&(title + &it.reason), 200);
+        [
+            it.id.to_string(),
+            text::line(&it.message, 40),
+            it.strength.to_string(),
+            action(it),
+            reason,
+        ]
+    });
+    let header = ["ID", "MESSAGE", "STRENGTH", "ACTION", "WORK AND REASON"].map(String::from);
+    table([header].into_iter().chain(rows))
+}
+
 fn action(decision: &DecisionRow) -> String {
-    let mut words = vec![decision.action.to_string()];
-    words.extend(decision.would_accept.then(|| "(would_accept)".into()));
+    let verdict = decision.would_accept.then(|| "would_accept".into());
+    let mut words = vec![verdict.unwrap_or_else(|| decision.action.to_string())];
     words.extend(decision.review.map(|review| format!("({review})")));
     words.extend(decision.ticket.map(|ticket| ticket.to_string()));
     words.extend((!decision.rules.is_empty()).then(|| format!("by {}", decision.rules.join(", "))));
@@ -134,13 +158,17 @@ pub fn why(home: &Home, message: &str, format: Format) -> anyhow::Result<()> {
     if found.is_empty() && message.parse::<domain::TriggerId>().is_err() {
         found = daemon::rehearsal::imported(home)?.read(|tx| views::why(tx, message))?;
     }
-    terminal::show(&found, format, |found| {
-        found.iter().map(describe_why).collect::<Vec<_>>().join("\n\n")
-    });
+    if format.json || !found.is_empty() {
+        terminal::show(&found, format, |found| {
+            found.iter().map(describe_why).collect::<Vec<_>>().join("\n\n")
+        });
+    }
     ensure!(
         !found.is_empty(),
-        "no message {message:?} is stored. If it was an inbox file, it is still in in/, or in \
-         in/rejected/ beside the cause. One that is older than retention.message_days is pruned."
+        "no message {message:?} is stored. Give its link, or an id as `superagent decisions` shows \
+         them, such as '#12'.\nIf you did, it has not been heard (`superagent status` says if its \
+         Source has a problem), is an inbox file in in/rejected/, or is older than \
+         retention.message_days."
     );
     Ok(())
 }

@@ -12,6 +12,7 @@ mod log;
 mod manual;
 mod mcp;
 mod memory;
+mod orders;
 mod panel;
 mod rehearse;
 mod role;
@@ -24,17 +25,17 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::Parser;
-use daemon::control::{Client, Request};
 use daemon::{Home, Start};
-use domain::{Control, TicketId};
 use tokio::runtime::Builder;
 
-use self::args::{Args, Command, DecisionCommand, ServiceCommand, TicketCommand};
+use self::args::{Args, Command, ServiceCommand};
 use self::log::Log;
 
 /// Below the operator's own home folder.
 const USUAL_HOME: &str = ".superagent";
 const ERROR_MARK: &str = "superagent: ";
+/// As shells report Ctrl-C.
+const INTERRUPTED: u8 = 130;
 
 fn main() -> ExitCode {
     // First, so that a sandbox's command server starts fast and stays small.
@@ -76,7 +77,7 @@ async fn dispatch(home: &Home, command: Command) -> anyhow::Result<ExitCode> {
             return Ok(doctor::doctor(home, timeout, format).await);
         }
         Command::Status { format } => return status::status(home, format).await,
-        Command::Ticket(command) => return ticket(home, command).await,
+        Command::Ticket(command) => return orders::ticket(home, command).await,
         Command::Run => run::run(home, Log::StandardError, Start::Attended).await?,
         Command::Start => return background::start(home).await,
         Command::Stop => background::stop(home).await?,
@@ -96,7 +97,8 @@ async fn dispatch(home: &Home, command: Command) -> anyhow::Result<ExitCode> {
         Command::Man { folder } => manual::man(&folder)?,
         Command::Panel => panel::open(home).await?,
         Command::Tickets { all, format } => listings::tickets(home, all, format)?,
-        Command::Decisions { last, format } => listings::decisions(home, last, format)?,
+        Command::Decisions { unsettled: true, format, .. } => listings::unsettled(home, format)?,
+        Command::Decisions { last, format, .. } => listings::decisions(home, last, format)?,
         Command::Rehearse(args) => return rehearse::rehearse(home, args).await,
         Command::Score(args) => return rehearse::score(home, args).await,
         Command::Rules { format } => listings::rules(home, format)?,
@@ -105,72 +107,11 @@ async fn dispatch(home: &Home, command: Command) -> anyhow::Result<ExitCode> {
         Command::Backup { file } => backup::backup(home, &file).await?,
         Command::Restore { file, moved } => backup::restore(home, &file, moved)?,
         Command::Held { command, format } => backup::held(home, command, format).await?,
-        Command::Pause => {
-            Client::open(home).await?.call::<()>(Request::Pause(true)).await?;
-            terminal::print(
-                "Paused. Messages are still taken, and running Workers finish their turn.",
-            );
-        }
-        Command::Resume => store(home, Request::Pause(false), |()| "Resumed.".into()).await?,
-        Command::Decision(DecisionCommand::Approve { id }) => {
-            let approve = Request::Approve { from: operator(), decision: id };
-            store(home, approve, |ticket: TicketId| format!("Accepted as {ticket}.")).await?;
-        }
-        Command::Decision(DecisionCommand::Reject { id }) => {
-            let reject = Request::Reject { from: operator(), decision: id };
-            Client::open(home).await?.call::<()>(reject).await?;
-            terminal::print(&format!("{id} is rejected."));
-        }
-        Command::Decision(DecisionCommand::Retry { id }) => {
-            store(home, Request::EvaluateAgain(id), |outcome: String| outcome).await?;
-        }
+        Command::Pause => orders::pause(home).await?,
+        Command::Resume => orders::resume(home).await?,
+        Command::Decision(command) => orders::decision(home, command).await?,
     }
     Ok(ExitCode::SUCCESS)
-}
-
-async fn ticket(home: &Home, command: TicketCommand) -> anyhow::Result<ExitCode> {
-    let (ticket, text, wait, done) = match command {
-        TicketCommand::Show { id, format } => {
-            return listings::ticket(home, id, format).map(|()| ExitCode::SUCCESS);
-        }
-        TicketCommand::Log { id, format } => {
-            return listings::log(home, id, format).map(|()| ExitCode::SUCCESS);
-        }
-        TicketCommand::Diff { id } => {
-            terminal::patch(&Client::open(home).await?.call::<String>(Request::Diff(id)).await?);
-            return Ok(ExitCode::SUCCESS);
-        }
-        TicketCommand::Watch { id } => (id, Control::Status.to_string(), true, ""),
-        TicketCommand::Stop { id } => (id, Control::Stop.to_string(), false, "is stopped"),
-        TicketCommand::Retry { id, wait } => {
-            (id, Control::Retry.to_string(), wait, "is queued again")
-        }
-        TicketCommand::Reply { id, text, wait } => {
-            (id, said(text.join(" "))?, wait, "has your message")
-        }
-    };
-    let write = Request::Write { from: operator(), text, ticket };
-    if wait {
-        return ask::join(home, write).await;
-    }
-    store(home, write, |_: serde::de::IgnoredAny| format!("{ticket} {done}.")).await?;
-    Ok(ExitCode::SUCCESS)
-}
-
-/// Gives a command whose effects are the daemon's to carry out.
-async fn store<T: serde::de::DeserializeOwned>(
-    home: &Home,
-    request: Request,
-    describe: impl FnOnce(T) -> String,
-) -> anyhow::Result<()> {
-    let client = Client::open(home).await?;
-    terminal::print(&describe(client.call(request).await?));
-    if !client.is_remote() {
-        terminal::aside(
-            "No daemon is running. What follows from this waits for `superagent start`.",
-        );
-    }
-    Ok(())
 }
 
 fn said(text: String) -> anyhow::Result<String> {

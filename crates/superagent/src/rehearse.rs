@@ -15,11 +15,10 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
 use settings::Files;
 
+use crate::INTERRUPTED;
 use crate::args::Format;
 use crate::run::Ending;
 use crate::terminal::{self, table};
-
-const INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]
 pub struct Draft {

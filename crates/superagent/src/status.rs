@@ -42,7 +42,7 @@ fn describe(home: &Home, Status { state, health, workload }: &Status) -> String 
         State::Healthy => "healthy",
         State::NotRunning if is_kept => "not answering; its keeper is at it, and the log says more",
         State::NotRunning => "not running, or not answering; `superagent start` starts it",
-        State::Faulty => "running, with a problem",
+        State::Faulty => "running, with a problem; `superagent doctor` says how to mend it",
         State::WaitingForSetup => "waiting for set-up",
     };
     let mut rows = vec![("Daemon", headline.to_owned())];
@@ -55,6 +55,7 @@ fn describe(home: &Home, Status { state, health, workload }: &Status) -> String 
             let gone = "gone, so a crash is not mended; `superagent stop`, then `superagent start`";
             rows.push(("Keeper", gone.into()));
         }
+        rows.push(("Version", health.version.clone()));
         rows.extend(health.model.iter().map(|model| ("Model", model.clone())));
         rows.extend(health.panel.iter().map(|address| ("Panel", address.clone())));
         rows.push(("Sources", or_none(health.sources.join(", "))));
@@ -66,6 +67,10 @@ fn describe(home: &Home, Status { state, health, workload }: &Status) -> String 
     }
     let tickets = workload.tickets.iter().map(|(stage, count)| format!("{count} {stage}"));
     rows.push(("Tickets", or_none(tickets.collect::<Vec<_>>().join(", "))));
+    if workload.would_accept > 0 {
+        let how = "`superagent decisions --unsettled` shows what";
+        rows.push(("Decisions", format!("{} to approve or reject; {how}", workload.would_accept)));
+    }
     if workload.candidates + workload.effects > 0 {
         let (judge, send) = (workload.candidates, workload.effects);
         rows.push(("Backlog", format!("{judge} to judge, {send} to send")));

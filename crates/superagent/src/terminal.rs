@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 use std::io::{BufWriter, IsTerminal, Write};
+use std::time::Duration;
 
 use domain::Usage;
-use indicatif::HumanCount;
+use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use crate::args::Format;
@@ -46,6 +47,24 @@ pub fn show<T: Serialize>(value: &T, format: Format, describe: impl FnOnce(&T) -
     }
 }
 
+/// Hidden where standard error is no terminal.
+pub fn spinner() -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{spinner} {msg} {elapsed}").expect("a valid template");
+    let spinner = ProgressBar::new_spinner().with_style(style);
+    if !spinner.is_hidden() {
+        spinner.enable_steady_tick(Duration::from_millis(120));
+    }
+    spinner
+}
+
+pub async fn busy<T>(work: impl Future<Output = T>) -> T {
+    let spinner = spinner().with_message("checking");
+    let outcome = work.await;
+    spinner.finish_and_clear();
+    outcome
+}
+
 /// Columns, each as wide as its widest cell. The last may hold several lines.
 pub fn table<const N: usize>(rows: impl IntoIterator<Item = [impl AsRef<str>; N]>) -> String {
     let rows: Vec<_> = rows.into_iter().collect();
@@ -76,9 +95,10 @@ pub fn tokens(usage: Usage, cost: Option<f64>) -> String {
     format!("{total} ({input} in, of which {cached} cached; {output} out){cost}")
 }
 
-pub fn duration(seconds: f64) -> String {
+pub fn effort(steps: u64, seconds: f64) -> String {
     let whole = jiff::SignedDuration::from_secs(seconds as i64);
-    if seconds < 10.0 { format!("{seconds:.1}s") } else { format!("{whole:#}") }
+    let time = if seconds < 10.0 { format!("{seconds:.1}s") } else { format!("{whole:#}") };
+    format!("{steps} step{} in {time}", if steps == 1 { "" } else { "s" })
 }
 
 pub fn time(at: jiff::Timestamp) -> String {

@@ -73,6 +73,7 @@ impl Draft {
             );
         }
         let folder = place.parent().context("name a file")?;
+        ensure!(folder.is_dir(), "there is no folder {}; make it first", folder.display());
         Ok(Self { file: NamedTempFile::with_prefix_in(".superagent-backup", folder)?, place })
     }
 

@@ -46,7 +46,8 @@ fn ensure_empty(home: &Home) -> anyhow::Result<()> {
     let harmless = [&[LOCK, "inbox", RESTORING], leftovers].concat();
     match names.iter().find(|name| harmless.iter().all(|harmless| name != harmless)) {
         Some(name) => bail!(
-            "{} is not empty (it holds {}); move it away, or name another home with --home",
+            "{} is not empty (it holds {}); run `superagent stop` and move it away, or name \
+             another home with --home",
             home.path().display(),
             name.display()
         ),

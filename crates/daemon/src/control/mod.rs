@@ -77,6 +77,9 @@ pub enum Request {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Health {
     pub pid: u32,
+    /// Of the running daemon, which after an upgrade may not be that of the binary.
+    #[serde(default)]
+    pub version: String,
     /// What set-up is missing.
     pub setup: Option<String>,
     pub problems: Vec<Problem>,
@@ -182,6 +185,7 @@ async fn health(shared: &Shared) -> Health {
     let sandbox = crate::sandboxes::describe(shared).await;
     Health {
         pid: std::process::id(),
+        version: env!("CARGO_PKG_VERSION").into(),
         setup: config.models.as_ref().err().cloned(),
         problems: shared.problems.list(),
         model: config.settings.models.as_ref().map(|models| models.worker.name.clone()),

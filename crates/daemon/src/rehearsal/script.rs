@@ -13,6 +13,7 @@ use crate::commands::{self, Context, Eval, Settling};
 const PAGE: u32 = 1_000;
 /// Each has a row in memory.
 const MOST_ROWS: usize = 50_000;
+const FOLLOWED_UP: &str = "it went to a Ticket, as it would under any Policy";
 
 /// One Eval, or one message that had a Decision and no longer passes the gate.
 #[derive(Debug, Clone)]
@@ -79,7 +80,8 @@ pub async fn write(
             for (role, trigger) in page {
                 messages += usize::from(role != Role::Context);
                 match role {
-                    Role::Context | Role::FollowUp => {}
+                    Role::Context => {}
+                    Role::FollowUp => *filtered.entry(FOLLOWED_UP).or_default() += 1,
                     Role::Filtered(filter) => *filtered.entry(filter.explain()).or_default() += 1,
                     Role::Judged(admitted) => {
                         rows += 1;
@@ -95,7 +97,7 @@ pub async fn write(
         scenes.extend(writer.scenes.into_iter().map(|scene| (archive.clone(), scene)));
     }
     // The likeliest reason why a rule finds nothing is that it is shown nothing.
-    notes.extend(filtered.iter().map(|(why, n)| format!("{n} not judged, since for each {why}.")));
+    notes.extend(filtered.iter().map(|(why, n)| format!("{n} not judged: {why}.")));
     scenes.sort_by_key(|(_, scene)| scene.at);
     Ok((messages, scenes))
 }

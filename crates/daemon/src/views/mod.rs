@@ -146,6 +146,8 @@ pub struct Workload {
     pub paused: bool,
     /// Open Tickets by stage.
     pub tickets: BTreeMap<Stage, u64>,
+    /// `would_accept`s that nobody has acted on.
+    pub would_accept: u64,
     /// Candidates that wait for Eval.
     pub candidates: u32,
     /// Replies and pushes not yet confirmed.
@@ -159,6 +161,7 @@ pub fn workload(tx: &Tx) -> Result<Workload> {
     Ok(Workload {
         paused: tx.paused()?,
         tickets,
+        would_accept: by_verdict(tx.unsettled_counts()?).remove(&Verdict::WouldAccept).unwrap_or(0),
         candidates: tx.waiting_count()?,
         effects: tx.effect_count()?,
         today: tx.today()?,

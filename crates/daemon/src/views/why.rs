@@ -1,12 +1,17 @@
 //! What became of a message, and by which rule.
 
-use domain::{Fate, InputKind, ReplyKind, TicketId, Trigger, TriggerId, text};
+use domain::{
+    Event, Fate, Filter, InputKind, ReplyKind, TicketId, Trigger, TriggerId, Visibility, text,
+};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 use store::{Input, ReplyState, Result, Tx};
 
 use super::{DecisionRow, TicketRow, Time, decision_row};
+
+const NOBODYS_WORD: &str = "it counts as nobody's word, since somebody else may have edited it \
+                            before it was heard. Ask again in a new comment";
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Why {
@@ -43,12 +48,22 @@ pub fn why(tx: &Tx, id_or_url: &str) -> Result<Vec<Why>> {
     if let (true, Ok(id)) = (triggers.is_empty(), id_or_url.parse()) {
         triggers.extend(tx.find_trigger(id)?);
     }
+    // A snapshot's copy has the link of the message itself, and would only contradict its fate.
+    let is_copy = |it: &Trigger| it.message.event.as_ref().is_some_and(Event::is_history);
+    if !triggers.iter().all(is_copy) {
+        triggers.retain(|it| !is_copy(it));
+    }
     triggers.into_iter().map(|trigger| explain(tx, trigger)).collect()
 }
 
 pub(super) fn explain(tx: &Tx, trigger: Trigger) -> Result<Why> {
     let inputs = tx.inputs_of(trigger.id)?;
+    let is_nobodys =
+        trigger.message.from == sources::NOBODY && trigger.thread.visibility != Visibility::Chat;
     let (fate, reason) = match tx.fate(trigger.id)? {
+        Fate::Filtered(Filter::UnlistedAddressed | Filter::UnlistedUnaddressed) if is_nobodys => {
+            ("filtered", NOBODYS_WORD.into())
+        }
         Fate::Filtered(filter) => ("filtered", filter.explain().to_owned()),
         Fate::Waiting(strength) => ("waiting", format!("it is an {strength} candidate for Eval")),
         Fate::Parked => ("waiting", "an earlier message of its Thread is being judged".into()),

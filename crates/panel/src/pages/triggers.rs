@@ -123,7 +123,7 @@ fn nothing(v: &Visit, words: &str) -> Markup {
 fn story(v: &Visit, TriggerDetail { message, why }: &TriggerDetail) -> Markup {
     let fate = words::fate(v, message.fate);
     let reason = match (message.filter, message.fate) {
-        (Some(filter), _) => words::filter(v, filter).1,
+        (Some(filter), _) if why.reason == filter.explain() => words::filter(v, filter).1,
         (_, FateKind::Evaluated) => v.t("it passed the gate", "它通过了准入规则"),
         (_, FateKind::Waiting) => v.t("its Thread is yet to be judged", "它所在的话题尚待评估"),
         _ => &why.reason,

@@ -26,6 +26,7 @@ pub const GUIDE: Guide = Guide {
             Server { title: "Lark", api_url: "https://open.larksuite.com".into() },
         ]
     }),
+    api_path: None,
     ways: &[Way {
         title: "A custom app with a bot",
         steps,

@@ -40,6 +40,7 @@ use sha2::{Digest, Sha256};
 
 pub(crate) use self::api::{Api, Call, Credentials, Dialect, Paging, text_of};
 pub(crate) use self::circle::Circle;
+pub use self::compose::NOBODY;
 pub(crate) use self::compose::{ISSUES, SCOPES};
 pub(crate) use self::cursor::whole_second;
 pub(crate) use self::examine::permitted;

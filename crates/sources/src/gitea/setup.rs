@@ -16,6 +16,7 @@ pub const GUIDE: Guide = Guide {
             .map(|(title, host)| Server { title, api_url: format!("https://{host}/api/v1") })
             .collect()
     }),
+    api_path: Some("/api/v1"),
     ways: &[Way {
         title: "An account of its own, with a token",
         steps: account,

@@ -28,6 +28,7 @@ pub const GUIDE: Guide = Guide {
         };
         Vec::from_iter(api_of(url, env).map(server))
     }),
+    api_path: Some("/api/v3"),
     ways: &[
         Way {
             title: "An account of its own, with a token",

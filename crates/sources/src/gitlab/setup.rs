@@ -17,6 +17,7 @@ pub const GUIDE: Guide = Guide {
         let is_hosted = host_of(url) == host_of(API_URL);
         Vec::from_iter(is_hosted.then(|| Server { title: "GitLab", api_url: API_URL.into() }))
     }),
+    api_path: Some("/api/v4"),
     ways: &[Way {
         title: "An account of its own, with a token",
         steps,

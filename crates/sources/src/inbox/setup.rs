@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{AGENT, InboxSettings};
 use crate::setup::{Finding, Guide, quoted};
 
-pub const GUIDE: Guide = Guide { servers: None, ways: &[], scopes: &["dev"] };
+pub const GUIDE: Guide = Guide { servers: None, api_path: None, ways: &[], scopes: &["dev"] };
 
 pub fn examine(root: &Path) -> Finding {
     // The daemon makes what is missing.

@@ -36,6 +36,7 @@ const EVENTS: [&str; 9] = [
 
 pub const GUIDE: Guide = Guide {
     servers: Some(|_, _| vec![Server { title: "Slack", api_url: super::slack() }]),
+    api_path: None,
     ways: &[Way {
         title: "A Slack app",
         steps,

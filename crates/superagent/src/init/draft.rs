@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use settings::{Edit, Files, Settings, value_at};
 use sources::{Reveal, Source};
 
-use crate::doctor::busy;
+use crate::terminal::busy;
 
 const SECRETS: &str = "secrets";
 
@@ -78,6 +78,12 @@ impl Draft {
         let name = super::free_name(name, is_taken);
         self.secrets.insert(self.folder().join(&name), value);
         self.set(path, json!({"file": format!("{SECRETS}/{name}")}))
+    }
+
+    /// Whether the setting names a secret's file that is not there, as after a restore.
+    pub fn lacks_secret(&self, path: &[&str]) -> bool {
+        let file = self.get(path)["file"].as_str().map(|it| workspace::expand_home(it.as_ref()));
+        file.is_some_and(|file| !self.home.path().join(file).exists())
     }
 
     pub fn settings(&self) -> Result<Settings> {

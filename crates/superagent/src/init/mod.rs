@@ -23,17 +23,27 @@ use self::flags::{Answers, ModelFlags, kinds, list};
 use self::questions::{Cancelled, Questions};
 use self::repo::Repo;
 use self::source::{patiently, title};
-use crate::ask::INTERRUPTED;
 use crate::doctor::describe;
-use crate::{USUAL_HOME, status, terminal};
+use crate::{INTERRUPTED, USUAL_HOME, status, terminal};
 
 struct Setup {
     draft: Draft,
     questions: Questions,
-    /// The operator chose to go over something that is set up already.
-    reviews: bool,
+    purpose: Purpose,
     /// The steps that were last shown, which a second try need not repeat.
     steps: Vec<String>,
+}
+
+#[derive(PartialEq)]
+enum Purpose {
+    /// Nothing was set up before.
+    Begin,
+    /// Flags name what is to be different.
+    Change,
+    /// Secrets are lost, and only they are asked for.
+    Mend,
+    /// The operator chose to go over something that is set up already.
+    Review,
 }
 
 /// What this run is about. All else stays as it is.
@@ -73,8 +83,8 @@ async fn prepare(home: &Home, flags: &Flags) -> Result<Option<(Setup, Vec<String
     let attended = !flags.yes && std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
     let mut setup = Setup {
         draft: Draft::open(home)?,
-        questions: Questions { attended },
-        reviews: false,
+        questions: Questions::new(attended),
+        purpose: Purpose::Change,
         steps: Vec::new(),
     };
     let sources = setup.interview(flags).await?;
@@ -87,6 +97,10 @@ async fn prepare(home: &Home, flags: &Flags) -> Result<Option<(Setup, Vec<String
 }
 
 impl Setup {
+    fn reviews(&self) -> bool {
+        self.purpose == Purpose::Review
+    }
+
     /// Returns the names of the Sources that it added.
     async fn interview(&mut self, flags: &Flags) -> Result<Vec<String>> {
         let agenda = self.agenda(flags)?;
@@ -107,7 +121,7 @@ impl Setup {
         for (kind, given) in self.choose_sources(agenda.sources, repo.as_ref())? {
             let is_new = self.source_name(kind).is_none();
             let name = self.source(kind, &given, repo.as_ref()).await?;
-            if kind.is_chat() && (is_new || self.reviews) && flags.operator.is_none() {
+            if kind.is_chat() && (is_new || self.reviews()) && flags.operator.is_none() {
                 self.offer_operator(&name)?;
             }
             added.extend(is_new.then_some(name));
@@ -124,11 +138,12 @@ impl Setup {
         Ok(added)
     }
 
-    /// The first run is about everything. A later one is about what its flags name, or else about
-    /// one thing that the operator chooses.
+    /// The first run is about everything. A later one is about what its flags name, else about
+    /// the secrets that are lost, else about one thing that the operator chooses.
     fn agenda(&mut self, flags: &Flags) -> Result<Agenda> {
         let named = flags.sources.0.clone();
         if ["model", "repos", "sources"].iter().all(|table| self.draft.get(&[table]).is_null()) {
+            self.purpose = Purpose::Begin;
             if self.questions.attended {
                 terminal::aside("Nothing is written until you accept the plan. Ctrl-C stops.\n");
             }
@@ -141,10 +156,20 @@ impl Setup {
         let model = flags.model != ModelFlags::default();
         let repo = [&flags.repo, &flags.prepare, &flags.check].iter().any(|it| it.is_some());
         let other = flags.network.is_some() || flags.operator.is_some();
-        if model || repo || other || !named.is_empty() || !self.questions.attended {
+        if model || repo || other || !named.is_empty() {
             return Ok(Agenda { model, repo, sources: Some(named) });
         }
-        self.reviews = true;
+        let model = self.draft.lacks_secret(&["model", "key"]);
+        let lost = kinds().filter(|(kind, _)| !self.lost_secrets(*kind).is_empty());
+        let lost = Vec::from_iter(lost.map(|(kind, _)| (kind, Answers::default())));
+        if model || !lost.is_empty() {
+            self.purpose = Purpose::Mend;
+            terminal::aside("Some secrets are missing, and are asked for again.");
+        }
+        if self.purpose == Purpose::Mend || !self.questions.attended {
+            return Ok(Agenda { model, repo: false, sources: Some(lost) });
+        }
+        self.purpose = Purpose::Review;
         let kinds: Vec<_> = kinds().map(|(kind, _)| kind).collect();
         let titles = ["The model".into(), "A repository".into()].into_iter();
         let titles = titles.chain(kinds.iter().map(|&kind| title(kind))).collect();
@@ -185,6 +210,7 @@ impl Setup {
         mut step: impl AsyncFnMut(&mut Self, bool) -> Result<Part>,
     ) -> Result<()> {
         let start = self.draft.clone();
+        self.questions.forget();
         let mut answered = step(self, true).await;
         loop {
             let tried = match answered {
@@ -232,15 +258,18 @@ impl Setup {
 
     /// What stands in the way on this machine, and what to do next.
     async fn farewell(&self, home: &Home, sources: &[String]) -> Result<String> {
+        let start = match status::health(home).await {
+            Ok(_) => "The running daemon takes the new settings by itself.",
+            Err(_) => "Start it: superagent start",
+        };
+        if self.purpose != Purpose::Begin && sources.is_empty() {
+            return Ok(format!("Written. {start}"));
+        }
         let mut checks = self.draft.examine(&[Part::Sandbox, Part::Disk]).await?;
         checks.retain(|check| check.finding.state != Condition::Ok);
         let trouble =
             if checks.is_empty() { String::new() } else { format!("{}\n\n", describe(&checks)) };
 
-        let start = match status::health(home).await {
-            Ok(_) => "The running daemon takes the new settings by itself.",
-            Err(_) => "Start it: superagent start",
-        };
         let mut steps = vec![start.to_owned()];
         for name in sources {
             let allow = self.draft.list(&["sources", name, "allow"]);

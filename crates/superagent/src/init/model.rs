@@ -5,9 +5,9 @@ use anyhow::{Result, ensure};
 use daemon::doctor::Part;
 use domain::Secret;
 
-use super::Setup;
 use super::flags::{APIS, ModelFlags, api_name, read_secret};
 use super::questions::missing;
+use super::{Purpose, Setup};
 use crate::terminal;
 
 const KEY_FLAG: &str = "model-key";
@@ -68,7 +68,7 @@ impl Setup {
         }
 
         // A review or a second try asks again for what a first run would take as it is.
-        let reviews = self.reviews || !is_first;
+        let reviews = self.reviews() || !is_first;
         let usual = provider.url.is_none().then(|| provider.api.default_name());
         let known = same.as_ref().map(|it| it.name.as_str()).or(usual);
         let name = match (&flags.name, known) {
@@ -85,7 +85,8 @@ impl Setup {
 
         let usual = provider.url.is_none().then(|| Secret::Env(provider.api.key_variable().into()));
         let known = same.as_ref().map_or(usual, |it| it.key.clone());
-        let is_kept = is_written && same.is_some();
+        let is_lost = self.draft.lacks_secret(&["model", "key"]);
+        let is_kept = is_written && same.is_some() && !is_lost;
         let key = match (flags.key(), known.as_ref().and_then(|it| settings::reveal(it).ok())) {
             (Some(given), _) => Some(read_secret(&given, KEY_FLAG)?),
             (None, _) if is_kept && (!reviews || self.questions.confirm("Keep the key?")?) => {
@@ -93,7 +94,7 @@ impl Setup {
             }
             // A daemon that starts by itself would not have this shell's variables.
             (None, Some(found)) if !is_kept && is_first => Some(found),
-            (None, _) if provider.url.is_none() => {
+            (None, _) if provider.url.is_none() || (is_lost && !reviews) => {
                 Some(self.questions.secret("The API key", KEY_FLAG)?)
             }
             (None, _) => self.questions.optional_secret("The API key, if it needs one")?,
@@ -153,7 +154,9 @@ impl Setup {
                 let own = known.as_ref().filter(|it| it.url.is_some());
                 return Ok(Provider::new(own.map_or(Api::Openai, |it| it.api), Some(url)));
             }
-            (None, None, Some(known)) if *flags != ModelFlags::default() => {
+            (None, None, Some(known))
+                if *flags != ModelFlags::default() || self.purpose == Purpose::Mend =>
+            {
                 return Ok(known.clone());
             }
             (None, None, _) => {}

@@ -124,7 +124,7 @@ impl Setup {
         for (key, given) in [("prepare", &flags.prepare), ("check", &flags.check)] {
             given.iter().try_for_each(|command| self.draft.set(&path(key), command.as_str()))?;
         }
-        if !repo.is_new && !self.reviews {
+        if !repo.is_new && !self.reviews() {
             return Ok(());
         }
         let (detected, unknown) = match &repo.place.checkout {

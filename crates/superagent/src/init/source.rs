@@ -14,8 +14,7 @@ use super::flags::{Answers, flag, list, read_secret};
 use super::questions::missing;
 use super::repo::Repo;
 use super::{Setup, free_name, numbered, variable};
-use crate::doctor::busy;
-use crate::terminal;
+use crate::terminal::{self, busy};
 
 /// So many people are named where an answer is missing.
 const NAMED: usize = 30;
@@ -44,6 +43,15 @@ impl Setup {
         let sources = self.draft.get(&["sources"]);
         let mut sources = sources.as_object().into_iter().flatten();
         sources.find(|(_, source)| source["kind"] == kind.name()).map(|(name, _)| name.clone())
+    }
+
+    /// The keys of that Source whose files are not there.
+    pub fn lost_secrets(&self, kind: SourceKind) -> Vec<&'static str> {
+        let (Some(name), Some(guide)) = (self.source_name(kind), kind.guide()) else {
+            return Vec::new();
+        };
+        let keys = guide.ways.iter().flat_map(|way| way.fields).map(|field| field.key);
+        keys.filter(|key| self.draft.lacks_secret(&["sources", &name, key])).collect()
     }
 
     /// Whether the Source of this kind that there is, or else a new one, would host the repository.
@@ -84,7 +92,7 @@ impl Setup {
         self.until_sound(async |setup, is_first| {
             let none = Answers::default();
             let given = if is_first { given } else { &none };
-            setup.connect(table, given, repo, setup.reviews || !is_first)?;
+            setup.connect(table, given, repo, setup.reviews() || !is_first)?;
             has_allow = given.allow.is_some();
             if let Some(allow) = &given.allow {
                 setup.draft.set(&table.at("allow"), list(allow))?;
@@ -95,7 +103,7 @@ impl Setup {
         if let Some(repo) = repo {
             self.use_forges_url(table, repo).await?;
         }
-        if !has_allow && (table.is_new || self.reviews || given.allow.is_some()) {
+        if !has_allow && (table.is_new || self.reviews() || given.allow.is_some()) {
             self.allow(table).await?;
         }
         Ok(table.name.clone())
@@ -151,6 +159,7 @@ impl Setup {
         let is_set =
             |field: &Field| api_url.is_none() && !self.draft.get(&table.at(field.key)).is_null();
         let current = ways.iter().position(|way| way.fields.iter().all(is_set));
+        let lost = self.lost_secrets(kind);
         let flagged = |at: &usize| ways[*at].fields.iter().any(|field| given.has(field));
         let (way, keeps) = match (&Vec::from_iter((0..ways.len()).filter(flagged))[..], current) {
             _ if ways.is_empty() => return Ok(()),
@@ -162,6 +171,7 @@ impl Setup {
                     ways[other].title
                 )
             }
+            ([], Some(way)) if !lost.is_empty() => (way, true),
             ([], Some(_)) if !reviews || self.questions.confirm("Keep the credentials?")? => {
                 return Ok(());
             }
@@ -181,18 +191,25 @@ impl Setup {
         if !keeps && !ways[way].fields.iter().all(|field| given.has(field)) {
             self.instruct(table, &ways[way]);
         }
-        let mut wanted = ways[way].fields.iter().filter(|field| !keeps || given.has(field));
-        wanted.try_for_each(|field| self.fill(table, field, given))
+        let is_wanted = |field: &&Field| !keeps || given.has(field) || lost.contains(&field.key);
+        ways[way]
+            .fields
+            .iter()
+            .filter(is_wanted)
+            .try_for_each(|field| self.fill(table, field, given))
     }
 
     fn server(&self, table: &Table, remote: &str) -> Result<Option<String>> {
         let Some(servers) = table.guide.servers else { return Ok(None) };
         let mut servers = servers(remote, &variable);
         if servers.is_empty() {
-            let hint = table.kind.schema()["properties"]["api_url"]["description"].clone();
-            let hint = hint.as_str().unwrap_or_default();
-            let question = format!("The address of {}'s API ({hint})", title(table.kind));
-            return self.questions.text(&question, &flag(table.kind, "api_url"), None).map(Some);
+            let path = table.guide.api_path.unwrap_or_default();
+            let question =
+                format!("The address of {}'s API, as https://HOST{path}", title(table.kind));
+            // A token goes there, so only a person may take a guess for right.
+            let likely = table.guide.likely_api_url(remote).filter(|_| self.questions.attended);
+            let flag = flag(table.kind, "api_url");
+            return self.questions.text(&question, &flag, likely.as_deref()).map(Some);
         }
         let titles = servers.iter().map(|server| server.title.into()).collect();
         Ok(Some(servers.swap_remove(self.questions.choose("Which service?", titles)?).api_url))
@@ -222,7 +239,7 @@ impl Setup {
 
     fn fill(&mut self, table: &Table, field: &Field, given: &Answers) -> Result<()> {
         let (path, flag, questions) =
-            (table.at(field.key), flag(table.kind, field.key), self.questions);
+            (table.at(field.key), flag(table.kind, field.key), &self.questions);
         let text = || match given.texts.get(field.key) {
             Some(text) => Ok(text.trim().to_owned()),
             None => questions.text(field.title, &flag, None),

@@ -434,6 +434,6 @@ fn a_backup_replaces_only_a_backup_and_needs_a_home() {
     let store = team.home().join("state.db");
     has(team.run(&["backup", store.to_str().unwrap()]).stderr, "is no backup");
     has(team.run(&["backup", "."]).stderr, "is no backup");
-    has(team.run(&["backup", "nowhere/backup"]).stderr, "cannot write nowhere/backup");
+    has(team.run(&["backup", "nowhere/backup"]).stderr, "nowhere; make it first");
     assert_eq!(team.path("user").read_dir().unwrap().count(), 1);
 }

@@ -38,4 +38,5 @@ mod starting;
 mod story;
 mod team;
 mod watching;
+mod week;
 mod working;

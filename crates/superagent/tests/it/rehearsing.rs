@@ -171,7 +171,7 @@ fn what_cannot_be_rehearsed_says_why() {
     let mut team = Team::new(&model.url(), "");
     team.start();
     team.post(json!({"text": "Helo"}));
-    has(team.run(&["rehearse"]).stderr, "1 not judged, since for each it does not address");
+    has(team.run(&["rehearse"]).stderr, "1 not judged: it does not address");
     let listening = "sources.inbox.scopes.dev.listen = 'all'\n";
     let table = [
         ("[policy\n".to_owned(), "draft.toml, line 1"),

@@ -143,9 +143,14 @@ impl Team {
 
     /// [`Self::set`] for a running daemon: returns once the change applies.
     pub fn change(&self, changes: &str) {
+        self.reload(|| self.set(changes));
+    }
+
+    /// Returns once the running daemon goes by what `edit` has saved.
+    pub fn reload(&self, edit: impl FnOnce()) {
         let reloads = || self.log().matches("the new settings apply").count();
         let before = reloads();
-        self.set(changes);
+        edit();
         until("the settings to apply", || (reloads() > before).then_some(()));
     }
 

@@ -85,6 +85,33 @@ fn a_second_run_changes_the_one_thing_chosen_and_keeps_what_was_saved_meanwhile(
 }
 
 #[test]
+fn a_second_try_starts_from_the_first_answers_and_a_forges_address_is_proposed() {
+    let mut new = Newcomer::new();
+    new.env.retain(|(name, _)| !name.starts_with("GITHUB"));
+    let mut terminal = Terminal::open(&new, "init --source gitea");
+    terminal.answer("URL or folder", "").answer("Which model", &DOWN.repeat(3));
+    terminal.answer("Its address", &new.model.openai_url()).answer("model's name", "local");
+    terminal.answer("API key", "sk-mistyped").answer("What now?", "");
+    terminal.answer("Which model", "").answer("Its address", "").answer("model's name", "");
+    terminal.answer("API key", KEY).shows("local answered with a tool call");
+    terminal.shows("Gitea's API").shows(&format!("{}/api/v1", new.hub.web_url()));
+    assert_eq!(terminal.press(CTRL_C).end(), Some(130));
+}
+
+#[test]
+fn lost_secrets_are_asked_for_again_and_nothing_else_is() {
+    let new = Newcomer::new();
+    new.accept("$MODEL --github-token-env HUB_TOKEN");
+    let before = new.written();
+    fs::remove_dir_all(new.home().join("secrets")).unwrap();
+    assert_eq!(new.run(&["doctor"]).stdout.matches("FAILED").count(), 2);
+    let mut terminal = Terminal::open(&new, "init");
+    terminal.answer("API key", KEY).answer("account's token", &new.token).answer("Write this?", "");
+    assert_eq!((terminal.end(), new.written()), (Some(0), before));
+    new.ok(&["doctor"]);
+}
+
+#[test]
 fn the_people_of_a_chat_are_offered_by_name() {
     let (mut new, chat) = (Newcomer::new(), FakeSlack::start());
     let (alice, bob) = (chat.person("Alice Park"), chat.person("Bob Li"));
