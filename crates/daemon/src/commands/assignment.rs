@@ -8,8 +8,8 @@ use store::{Column, Result};
 use super::{Context, Terms, read_inputs, save};
 
 const WHY_CHARS: usize = 2_000;
-const BUDGET_LOW: &str = "You have used 80% of this Ticket's budget. Finish soon, or report \
-                          `ready` with draft = true and say what is left.";
+const BUDGET_LOW: &str = "You have used 80% of this Ticket's budget. Report `ready` soon. If \
+                          work is left then, say what, and make it a draft.";
 
 /// One Assignment of one Ticket.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -17,7 +17,7 @@ fn a_ticket_is_warned_then_blocked_and_a_retry_grants_another_round() {
     let worker = team.begin(&model).then(fix().usage(5_000, 5_000, 0));
     lacks(sent(&worker), "80%");
     let worker = worker.then(bash("echo 1").usage(300, 0, 0));
-    has(worker.last(), "80%");
+    has(worker.last(), "80% of this Ticket's budget. Report `ready` soon. If work is left then");
     worker.say(bash("echo 2").usage(100, 0, 100));
     has(team.expect("problem"), "budget.ticket_tokens = 1000");
     team.follow_up("Go on");
