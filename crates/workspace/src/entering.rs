@@ -4,10 +4,12 @@ use std::path::Path;
 
 use sandbox::{Layer, Sandbox};
 
+use crate::checkout::Checkout;
 use crate::error::{Error, Result};
+use crate::opening::{RECORD, Record};
 use crate::prepare::Prepare;
+use crate::publish::Branch;
 use crate::setup::Setup;
-use crate::workspaces::{RECORD, Record};
 use crate::{files, saved, snapshot};
 
 /// Makes a workspace from its saved work, which goes only once the workspace is safely stored.
@@ -68,4 +70,12 @@ pub(crate) async fn remote(
     }
     sandbox.narrow_network();
     Ok((sandbox, unprepared))
+}
+
+/// Lays the saved work over a new remote checkout. `seen` is the upstream commit that it may build on.
+pub(crate) async fn resume(checkout: &Checkout<'_>, seen: Option<&str>) -> Result<()> {
+    let theirs = Branch::load(&checkout.setup.mirror, &checkout.setup.branch)?.theirs;
+    checkout.supply(&[seen, theirs.as_deref()]).await?;
+    saved::unpack(checkout).await?;
+    checkout.unlock().await
 }

@@ -17,6 +17,7 @@ mod git;
 mod inspect;
 mod locks;
 mod mirror;
+mod opening;
 mod origin;
 mod prepare;
 mod process;

@@ -16,12 +16,13 @@ use crate::checkout::{Checkout, PACK_LIMIT, script};
 use crate::error::{At, Error, Result};
 use crate::files::{self, Scratch};
 use crate::mirror::EMPTY_TREE;
+use crate::opening::{RECORD, Record};
 use crate::publish::Branch;
 use crate::settings::RepoSettings;
 use crate::setup::{Home, Setup, Spec};
 use crate::start::Head;
 use crate::workspace::Workspace;
-use crate::workspaces::{RECORD, Record, Workspaces};
+use crate::workspaces::Workspaces;
 
 /// The folder of the home that holds saved work.
 pub const SAVED: &str = "saved";

@@ -29,28 +29,16 @@ pub struct Change {
     pub base: Option<String>,
     /// Like `git diff --stat`, for the first 40 files.
     pub summary: String,
-    pub files: u64,
-    pub insertions: u64,
-    pub deletions: u64,
     /// The whole messages of the Worker's commits that publishing would add, oldest first.
     pub messages: String,
 }
 
 impl Change {
     fn new(commit: &str, base: Option<&str>, stat: &str, messages: String) -> Self {
-        // " 2 files changed, 3 insertions(+), 1 deletion(-)"
-        let totals = stat.lines().last().unwrap_or_default();
-        let count = |word| {
-            let part = totals.split(',').find(|part| part.contains(word));
-            part.and_then(|part| part.split_whitespace().next()?.parse().ok()).unwrap_or(0)
-        };
         Self {
             commit: commit.into(),
             base: base.map(Into::into),
             summary: if stat.is_empty() { " 0 files changed" } else { stat.trim_end() }.into(),
-            files: count("file"),
-            insertions: count("insertion"),
-            deletions: count("deletion"),
             messages,
         }
     }

@@ -9,13 +9,13 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use crate::check::{self, Checked};
 use crate::checkpoint::Checkpoints;
 use crate::error::{Error, Result};
+use crate::opening::{RECORD, Record};
 use crate::refresh::{self, Refreshed};
 use crate::remote::Target;
 use crate::seal::{self, Sealed};
 use crate::setup::Setup;
 use crate::skills::Skill;
 use crate::text::Secrets;
-use crate::workspaces::{RECORD, Record};
 use crate::{files, text};
 
 /// What a Worker should be told of its repository. None of it comes from the Worker's checkout.

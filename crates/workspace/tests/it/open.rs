@@ -157,7 +157,7 @@ async fn submodules_and_lfs_are_named_and_left_alone() {
     let workspace = rig.open("1-a").await;
     says(&workspace.facts().notes[0], "submodules");
     says(&workspace.facts().notes[1], "LFS");
-    assert_eq!(sealed(&workspace, "touch new").await.files, 1);
+    assert_eq!(changed(&sealed(&workspace, "touch new").await), 1);
 }
 
 #[tokio::test]

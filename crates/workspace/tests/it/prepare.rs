@@ -67,7 +67,7 @@ async fn what_prepare_leaves_is_not_committed() {
         let workspace = rig.try_open(spec).await.unwrap();
         assert_eq!(workspace.seal("Fix it", &[]).await, Ok(Sealed::Nothing));
         let change = sealed(&workspace, "touch src/b.txt .venv/more").await;
-        assert_eq!(change.files, 1);
+        assert_eq!(changed(&change), 1);
         assert!(workspace.check(&change.commit).await.unwrap().unwrap().passed);
     }
 }

@@ -117,7 +117,7 @@ async fn taking_back_what_was_published_is_a_change() {
     rig.publish(&workspace, &sealed(&workspace, "echo two >a.txt").await).await.unwrap();
     obey(&workspace, &refused(&workspace, "git reset -q --hard trunk").await).await;
     let change = sealed(&workspace, "").await;
-    assert_eq!(change.files, 0);
+    assert_eq!(changed(&change), 0);
     assert_eq!(rig.publish(&workspace, &change).await, Ok(Pushed));
     assert_eq!(rig.origin("git diff trunk agent/1-a"), "");
 }

@@ -35,7 +35,7 @@ async fn a_conflict_is_resolved_by_merging_the_base() {
     assert_eq!(workspace.pending_diff().await.unwrap().matches("diff --git").count(), 1);
     let change = sealed(&workspace, "").await;
     assert_eq!(
-        (change.base.as_ref(), change.files, &*change.messages),
+        (change.base.as_ref(), changed(&change), &*change.messages),
         (Some(&merged), 1, "Fix it")
     );
     assert!(!workspace.check(&merged).await.unwrap().unwrap().passed);
@@ -45,7 +45,7 @@ async fn a_conflict_is_resolved_by_merging_the_base() {
     );
     assert_eq!(rig.publish(&workspace, &change).await, Ok(Published::Pushed));
 
-    assert_eq!(sealed(&workspace, "git merge -q origin/trunk").await.files, 1);
+    assert_eq!(changed(&sealed(&workspace, "git merge -q origin/trunk").await), 1);
     assert_eq!(workspace.refresh(&rig.target).await, Ok(UP_TO_DATE));
 }
 
@@ -60,7 +60,7 @@ async fn a_merge_cannot_take_back_the_bases_workflow_change() {
     says(&why, WORKFLOW);
     worker(&workspace, why.split('`').nth(3).unwrap()).await;
     let change = sealed(&workspace, &format!("git checkout origin/trunk -- {WORKFLOW}")).await;
-    assert_eq!(change.files, 1);
+    assert_eq!(changed(&change), 1);
     assert_eq!(rig.publish(&workspace, &change).await, Ok(Published::Pushed));
 }
 

@@ -196,3 +196,8 @@ pub async fn until(condition: impl Fn() -> bool) {
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
 }
+
+/// How many files its summary counts.
+pub fn changed(change: &Change) -> u64 {
+    change.summary.lines().last().unwrap().split_whitespace().next().unwrap().parse().unwrap()
+}

@@ -146,7 +146,7 @@ async fn an_empty_repository_and_a_removed_git_folder_lose_no_file() {
         prune(&rig, "1-a").await.unwrap();
         let workspace = rig.open("1-a").await;
         assert_eq!(worker(&workspace, "cat new").await, "kept");
-        assert_eq!(sealed(&workspace, "").await.files, 1);
+        assert_eq!(changed(&sealed(&workspace, "").await), 1);
     }
 }
 

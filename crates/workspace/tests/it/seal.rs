@@ -12,7 +12,7 @@ async fn what_is_left_is_committed_once() {
         "echo two >a.txt; git commit -qam mine; echo none >'-新 x'; touch built",
     )
     .await;
-    assert_eq!((change.files, change.insertions, change.deletions), (2, 2, 1));
+    says(&change.summary, "2 files changed, 2 insertions(+), 1 deletion(-)");
     says(&change.summary, "-新 x");
     let log = worker(&workspace, "git status -s; git log --format='%s %an' trunk..").await;
     assert_eq!(log, "Fix it Bot \"B\\\" O'Neil\nmine Bot \"B\\\" O'Neil");
@@ -49,7 +49,7 @@ async fn the_state_of_the_workers_git_does_not_matter() {
         let workspace = rig.open(&format!("{n}-a")).await;
         let change = sealed(&workspace, &format!("{mess}; echo two >a.txt")).await;
         let diff = rig.workspaces.diff(&rig.repo, change.base.as_deref(), &change.commit).await;
-        assert!(diff.unwrap().ends_with("-one\n+two\n") && change.files == 1, "{mess}");
+        assert!(diff.unwrap().ends_with("-one\n+two\n") && changed(&change) == 1, "{mess}");
         assert_eq!(sealed(&workspace, "").await, change, "{mess}");
     }
 }
@@ -85,7 +85,7 @@ async fn a_secret_is_refused_wherever_it_is() {
         says(&why, place);
         assert!(!why.contains(SECRET));
         obey(&workspace, &why).await;
-        assert_eq!(sealed(&workspace, "").await.files, 1);
+        assert_eq!(changed(&sealed(&workspace, "").await), 1);
     }
 }
 
@@ -99,7 +99,7 @@ async fn huge_files_and_nested_repositories_are_refused() {
     obey(&workspace, &why).await;
     let nested = "git init -q lib; cd lib; touch f; git add f; git -c user.name=a -c user.email=b commit -qm f";
     says(&refused(&workspace, nested).await, "lib is a git repository");
-    assert_eq!(sealed(&workspace, "rm -rf lib/.git").await.files, 2);
+    assert_eq!(changed(&sealed(&workspace, "rm -rf lib/.git").await), 2);
 }
 
 #[tokio::test]

@@ -45,7 +45,10 @@ async fn the_head_gives_the_files_and_the_base_branch_all_else() {
     assert_eq!(workspace.seal("Fix it", &[]).await, Ok(Sealed::Nothing));
 
     let change = sealed(&workspace, "touch mine").await;
-    assert_eq!((change.base.as_ref(), change.files, &*change.messages), (Some(&head), 1, "Fix it"));
+    assert_eq!(
+        (change.base.as_ref(), changed(&change), &*change.messages),
+        (Some(&head), 1, "Fix it")
+    );
     assert_eq!(workspace.pending_diff().await.unwrap().matches("diff --git").count(), 1);
     assert_eq!(rig.publish(&workspace, &change).await, Ok(Published::Pushed));
     assert_eq!(rig.origin("git rev-parse agent/1-a~"), head);
@@ -97,7 +100,7 @@ async fn a_head_that_is_behind_its_base_can_merge_it() {
     let workspace = open(&rig, "1-a", &head).await;
     assert_eq!(sealed(&workspace, "touch mine").await.base, Some(head));
     let change = sealed(&workspace, "git merge -q origin/trunk").await;
-    assert_eq!((change.base, change.files), (Some(tip), 2));
+    assert_eq!((changed(&change), change.base), (2, Some(tip)));
 }
 
 #[tokio::test]
