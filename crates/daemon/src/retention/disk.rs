@@ -173,7 +173,7 @@ async fn prune_sealed(shared: &Shared) -> anyhow::Result<()> {
     outcome
 }
 
-/// After a merge or a close a Ticket goes on in a new workspace, and never opens the old one again.
+/// After a merge or a close a Ticket goes on in a new workspace. Only a reopening takes it back.
 async fn prune_saved(shared: &Shared, before: Timestamp) -> anyhow::Result<()> {
     let workspaces = &shared.workspaces;
     for names in workspaces.saved_names().chunks(TICKETS_AT_ONCE).map(<[_]>::to_vec) {
@@ -181,7 +181,7 @@ async fn prune_saved(shared: &Shared, before: Timestamp) -> anyhow::Result<()> {
             let mut left_behind = Vec::new();
             for name in names {
                 let Some(id) = owner(&name) else { continue };
-                if tx.find_ticket(id)?.is_some_and(|ticket| ticket.workspace() != name) {
+                if tx.find_ticket(id)?.is_some_and(|ticket| !ticket.may_work_in(&name)) {
                     left_behind.push(name);
                 }
             }

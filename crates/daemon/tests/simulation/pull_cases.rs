@@ -144,6 +144,18 @@ fn a_reopening_takes_work_in_hand_back_and_no_workspace_is_fresh_twice() {
 }
 
 #[test]
+fn the_work_of_a_closed_pull_request_is_wanted_until_that_is_merged() {
+    let mut rig = Rig::publishing();
+    rig.pushed(Some("#7"));
+    let workspace = rig.ticket(1).workspace();
+    let wanted = [Event::Closed, Event::Reopened, Event::Merged].map(|event| {
+        rig.on_pull("#7", "", Some(event));
+        rig.ticket(1).may_work_in(&workspace)
+    });
+    assert_eq!(wanted, [true, true, false]);
+}
+
+#[test]
 fn a_pull_request_that_another_has_replaced_is_not_followed_again() {
     let mut rig = Rig::publishing();
     rig.pushed(Some("#7"));

@@ -65,7 +65,19 @@ impl Ticket {
 
     /// The name of its workspace. Work after a merge or close gets a new one.
     pub fn workspace(&self) -> String {
-        match self.generation {
+        self.workspace_of(self.generation)
+    }
+
+    /// Whether that is its workspace, or the one that a reopening would take it back to.
+    pub fn may_work_in(&self, workspace: &str) -> bool {
+        let is_closed = self.pull.as_ref().is_some_and(|it| it.outcome == Some(Outcome::Closed));
+        let shelved = self.shelved.as_ref().filter(|_| is_closed && !self.is_stopped());
+        self.workspace() == workspace
+            || shelved.is_some_and(|it| self.workspace_of(it.generation) == workspace)
+    }
+
+    fn workspace_of(&self, generation: u32) -> String {
+        match generation {
             0 => self.name.clone(),
             generation => format!("{}-{}", self.name, generation + 1),
         }
