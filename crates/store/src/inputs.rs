@@ -37,14 +37,16 @@ impl Tx<'_> {
         self.execute(sql, params![ticket.0, kind.to_string(), trigger.0]).map(drop)
     }
 
-    /// Adds nothing if the same notice is still unread, or the Ticket was stopped.
+    /// Takes the place of the same notice if that is still unread, and comes last, since one in
+    /// between may say the opposite. A stopped Ticket gets none.
     pub fn add_notice(&self, ticket: TicketId, text: &str) -> Result<()> {
         if self.ticket(ticket)?.is_stopped() {
             return Ok(());
         }
-        let sql = "INSERT INTO inputs (ticket, kind, text) SELECT ?1, 'notice', ?2 WHERE NOT EXISTS
-                   (SELECT 1 FROM inputs WHERE ticket = ?1 AND read = 0 AND kind = 'notice'
-                    AND text = ?2)";
+        let sql =
+            "DELETE FROM inputs WHERE ticket = ? AND read = 0 AND kind = 'notice' AND text = ?";
+        self.execute(sql, params![ticket.0, text])?;
+        let sql = "INSERT INTO inputs (ticket, kind, text) VALUES (?, 'notice', ?)";
         self.execute(sql, params![ticket.0, text]).map(drop)
     }
 

@@ -2,9 +2,10 @@
 
 use daemon::commands::{self, Attempt, Viewer};
 use domain::{
-    Delivery, Event, Evidence, Message, Outcome, Pitch, PullRequest, Stage, Status, Visibility,
+    Delivery, Event, Evidence, Message, Outcome, Pitch, PullRequest, Stage, Status, TicketId,
+    Visibility,
 };
-use store::{Outbound, ReplyId};
+use store::{Content, Outbound, ReplyId};
 
 use crate::cases::{H1, Rig, accept};
 use crate::record::passage;
@@ -153,6 +154,17 @@ fn the_work_of_a_closed_pull_request_is_wanted_until_that_is_merged() {
         rig.ticket(1).may_work_in(&workspace)
     });
     assert_eq!(wanted, [true, true, false]);
+}
+
+#[test]
+fn the_last_notice_of_a_close_a_reopening_and_a_merge_is_of_the_fresh_checkout() {
+    let mut rig = Rig::publishing();
+    rig.pushed(Some("#7"));
+    for event in [Event::Closed, Event::Reopened, Event::Merged] {
+        rig.on_pull("#7", "", Some(event));
+    }
+    let last = rig.run(|cx| cx.tx.read_inputs(TicketId(1))).pop().unwrap().content;
+    assert!(matches!(&last, Content::Notice(it) if it.contains("fresh checkout")), "{last:?}");
 }
 
 #[test]
