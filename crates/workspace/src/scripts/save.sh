@@ -1,9 +1,9 @@
 # Prints a tar.gz of all that sets the checkout apart from a new one. It changes nothing there.
-# What it cannot hold is named on standard error.
+# What it cannot hold is named at the end of standard error, since the middle of that is not kept.
 stage=$GIT_DIR/stage/.git
 mkdir -p "$stage/objects/pack"
 replaced=$GIT_DIR/replaced files=$GIT_DIR/files omitted=$GIT_DIR/omitted
-leave_out() { printf 'left out: %s\n' "$1" >&2; }
+leave_out() { printf 'left out: %s\n' "$1" >>"$GIT_DIR/left-out"; }
 
 # A linked worktree's files are in no diff of this one.
 for link in "$real"/worktrees/*/gitdir; do
@@ -127,9 +127,11 @@ fi
 cat "$replaced" >>"$stage/replaced"
 archive
 
-[ -n "$still" ] || exit 0
-list
-if [ "$(stamps --null -T "$replaced") $(git_stamps)" != "$files_before $git_before" ]; then
-    echo 'a command changed the files meanwhile' >&2
-    exit 1
+if [ -n "$still" ]; then
+    list
+    if [ "$(stamps --null -T "$replaced") $(git_stamps)" != "$files_before $git_before" ]; then
+        echo 'a command changed the files meanwhile' >&2
+        exit 1
+    fi
 fi
+[ ! -e "$GIT_DIR/left-out" ] || cat "$GIT_DIR/left-out" >&2

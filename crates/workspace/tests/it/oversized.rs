@@ -51,3 +51,11 @@ fn the_least_is_left_out_and_that_is_named() {
         left_out.iter().for_each(|part| says(&said, &format!("left out: {part}")));
     }
 }
+
+#[test]
+fn what_is_left_out_is_named_after_all_of_gits_warnings() {
+    let (said, _) =
+        saved_and_unpacked("echo 'a.txt eol=crlf' >.gitattributes; echo two >a.txt; noise");
+    says(&said, "CRLF");
+    says(said.lines().last().unwrap(), "left out: big");
+}
