@@ -61,6 +61,8 @@ need() {
     busybox:apt-get) packages=(busybox-static) ;;
     containerd:apt-get) packages=(containerd runc containernetworking-plugins) services=(containerd) ;;
     podman:apt-get) packages=(podman uidmap fuse-overlayfs) services=(podman{.socket,,-restart,-auto-update{.timer,}}) ;;
+    ps:dnf | ps:pacman) packages=(procps-ng) ;;
+    ps:*) packages=(procps) ;;
     ip:apt-get) packages=(iproute2) ;;
     bwrap:*) packages=(bubblewrap) ;;
     script:apt-get) packages=(bsdutils) ;;
@@ -233,6 +235,7 @@ need_test_packages() {
   conda_env gitea "Gitea, the real forge that tests talk to" gitea=1.25.5
   need curl "to test the sandbox's network proxy"
   need perl "to test the sandbox's limits"
+  need ps "to test that a bridge's program ends"
   need_sshd
   need script "to test init in a terminal"
   need chromedriver "to test the panel in Chromium"
