@@ -12,7 +12,7 @@ use workspace::{Spec, Start, Workspace};
 use super::continuity;
 use super::ledger::{Ledger, Stop};
 use crate::project::Project;
-use crate::shared::Shared;
+use crate::shared::{Desk, Shared};
 use crate::{commands, retention};
 
 /// How long a look at the work waits for a Worker that is starting or ending, and a Worker for a
@@ -74,6 +74,11 @@ pub async fn open(
         Ok(workspace)
     };
     desk.vigil.excuse(OPENING, open).await
+}
+
+/// The checkout that [`open`] has put off, if any. Waiting for it is no stall.
+pub async fn fill(desk: &Desk, workspace: &Workspace) -> workspace::Result<()> {
+    desk.vigil.excuse(OPENING, workspace.fill()).await
 }
 
 /// Waits for a place under the settings of the moment, since machines are added and taken away.

@@ -16,7 +16,7 @@ use super::jobs::Jobs;
 use super::ledger::{Ledger, Stop};
 use super::review::Reviewer;
 use super::tools::{Output, Reporting, Request};
-use super::{continuity, delegate, hands, recall};
+use super::{bench, continuity, delegate, hands, recall};
 use crate::commands::{Assigned, Refusable};
 use crate::project::Project;
 use crate::shared::Desk;
@@ -327,8 +327,9 @@ impl Host for Worker {
         &mut self,
         transcript: &mut Transcript,
     ) -> Result<Result<(Answer, Usage), Rejection>, Stop> {
+        let fill = bench::fill(&self.desk, &self.workspace);
         // The call is seen out even if the checkout fails, so that what it cost is booked.
-        let (answer, filled) = tokio::join!(self.ledger.ask(transcript), self.workspace.fill());
+        let (answer, filled) = tokio::join!(self.ledger.ask(transcript), fill);
         Ok(filled.map(|()| answer)?)
     }
 
@@ -369,7 +370,7 @@ impl Host for Worker {
     }
 
     async fn state(&mut self) -> Result<String, Stop> {
-        self.workspace.fill().await?;
+        bench::fill(&self.desk, &self.workspace).await?;
         let base = self.workspace.facts().base.as_deref();
         let mut state = hands::changes(self.workspace.sandbox(), base).await?;
         if let Some(Report { status, text }) =

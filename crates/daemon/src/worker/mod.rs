@@ -156,7 +156,7 @@ async fn turn(
             }
             take_turn(worker, setup, entries).await
         }
-        Some(agent) => match worker.workspace.fill().await {
+        Some(agent) => match bench::fill(&worker.ledger.desk, &worker.workspace).await {
             Ok(()) => Box::pin(outside::take_turn(worker, &agent, setup, entries, outside)).await,
             Err(error) => Ending::Stopped(error.into()),
         },
