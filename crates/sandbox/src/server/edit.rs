@@ -79,10 +79,18 @@ fn replace(content: &[u8], old: &str, new: &str) -> Reply<(Vec<u8>, usize)> {
 
 /// Whether `old` is found only as a part of `new`. Made twice, 0.2 to 0.25 would give 0.255.
 fn is_made(text: &[u8], start: usize, old: &str, new: &str) -> bool {
+    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    let splits_word = |at: usize| {
+        text.get(at.wrapping_sub(1)).is_some_and(is_word) && text.get(at).is_some_and(is_word)
+    };
+    let stands_at = |from: usize| {
+        text[from..].starts_with(new.as_bytes())
+            && !splits_word(from)
+            && !splits_word(from + new.len())
+    };
     // More indentation or another blank line may well be meant.
     new.trim() != old.trim()
-        && (new.find(old).and_then(|within| start.checked_sub(within)))
-            .is_some_and(|from| text[from..].starts_with(new.as_bytes()))
+        && new.find(old).and_then(|within| start.checked_sub(within)).is_some_and(stands_at)
 }
 
 /// Where `needle` starts, overlaps included, up to one more than is ever listed.
@@ -224,6 +232,13 @@ mod tests {
             let (once, _) = replace(b"tax = 0.2\r\n", old, new).unwrap();
             assert_eq!(replace(&once, old, new).is_ok(), again, "{new:?}");
         }
+    }
+
+    #[test]
+    fn text_that_only_starts_or_ends_like_the_addition_is_not_taken_for_it() {
+        let file = b"use food\n--\nuse bar\n";
+        assert_eq!(replace(file, "--", "--\nuse b").unwrap().0, b"use food\n--\nuse b\nuse bar\n");
+        assert_eq!(replace(file, "\n--", "od\n--").unwrap().0, b"use foodod\n--\nuse bar\n");
     }
 
     #[test]
