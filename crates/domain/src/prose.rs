@@ -64,7 +64,8 @@ pub fn check<'a>(
 }
 
 fn issues_named(prose: &str) -> HashSet<String> {
-    let prose = prose.to_lowercase();
+    // Before a space, the sign opens a heading.
+    let prose = prose.to_lowercase().replace("# ", " ");
     let after_signs = ISSUE_SIGNS.iter().flat_map(|sign| prose.split(sign).skip(1));
     let words = after_signs
         .filter_map(|rest| rest.trim_start().split(|c: char| !c.is_ascii_alphanumeric()).next());

@@ -63,5 +63,8 @@ fn a_confidential_issues_number_is_refused_however_it_is_written() {
         assert!(prose::check(text, Public, [&secret]).is_err(), "{text}");
         assert_eq!(prose::check(text, Public, [&issue(domain::Visibility::Chat)]), Ok(()));
     }
-    assert_eq!(prose::check("7 files, #70, #17, !7 and #7af", Public, [&secret]), Ok(()));
+    assert_eq!(
+        prose::check("## 7. Notes: 7 files, #70, #17, !7 and #7af", Public, [&secret]),
+        Ok(())
+    );
 }
