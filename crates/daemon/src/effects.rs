@@ -18,7 +18,7 @@ use crate::watchdog::{self, STRIKES};
 pub const PUSHES: &str = "pushes";
 /// With a Source, a slash and a place, the part whose problem it is when a reply fails.
 pub const REPLIES: &str = "replies to ";
-/// How long a reply waits for a Source that has left the settings. Its problem lasts as long.
+/// How long a reply waits for a Source that has left the settings.
 const SOURCE_AWAITED: SignedDuration = SignedDuration::from_hours(24);
 
 /// `None` if the effect was dropped since it was picked, as when its Ticket was stopped.

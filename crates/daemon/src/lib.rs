@@ -31,7 +31,7 @@ mod worker;
 
 pub use handle::Handle;
 pub use home::Home;
-pub use problems::Problem;
+pub use problems::{Problem, is_service};
 use service::Daemon;
 pub use service::{Start, Stay};
 pub use watchdog::STEADY;

@@ -22,6 +22,11 @@ pub struct Problem {
     pub since: Timestamp,
 }
 
+/// Whether the part is a model or a Source, whose failure makes other parts fail too.
+pub fn is_service(part: &str) -> bool {
+    part.starts_with("model") || part.starts_with(crate::listening::SOURCES)
+}
+
 pub struct Problems {
     state: Mutex<State>,
     /// Shared with all else that people can watch.

@@ -55,7 +55,7 @@ pub async fn doctor(home: &Home, seconds: u64, format: Format) -> ExitCode {
 /// A model or a Source that fails also makes its repositories, the secrets and the daemon fail. A
 /// person needs to read that once, where its fix is.
 fn drop_echoes(checks: &mut Vec<Check>) {
-    let is_cause = |it: &Check| ["model", "sources."].iter().any(|part| it.part.starts_with(part));
+    let is_cause = |it: &Check| daemon::is_service(&it.part);
     let causes = checks.iter().filter(|it| it.has_failed() && is_cause(it));
     let causes =
         Vec::from_iter(causes.map(|it| (format!("{}: ", it.part), it.finding.text.clone())));

@@ -188,8 +188,9 @@ async fn prune_saved(shared: &Shared, before: Timestamp) -> anyhow::Result<()> {
             Ok(left_behind)
         });
         for name in left_behind.await? {
-            let saved =
-                workspaces.saved_extent(&name)?.and_then(|it| Timestamp::try_from(it.taken).ok());
+            // What cannot be read is kept, and does not hold up the rest.
+            let extent = workspaces.saved_extent(&name).ok().flatten();
+            let saved = extent.and_then(|it| Timestamp::try_from(it.taken).ok());
             if saved.is_some_and(|saved| saved < before) {
                 let _keeping = shared.keeping.lock().await;
                 workspaces.discard_saved(&name)?;

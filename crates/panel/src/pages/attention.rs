@@ -64,7 +64,7 @@ fn problem(v: &Visit, problem: &Problem) -> Markup {
         text: html! {
             (v.explain(&problem.text))
             // The settings only say where a key is kept, and take no new one.
-            @if ["model", "sources."].iter().any(|part| problem.part.starts_with(part)) {
+            @if daemon::is_service(&problem.part) {
                 (ui::prose(v.t(
                     "`superagent doctor` says how to mend it.",
                     "`superagent doctor` 会说明如何修复。",
