@@ -195,6 +195,6 @@ fn a_ticket_shows_tokens_cache_hits_money_and_time() {
     team.reaches("T-1", "completed");
     let shown = team.ok(&["ticket", "show", "T-1"]);
     has(&shown, "6,400 (6,000 in, of which 2,000 cached; 400 out), cost 0.0130");
-    has(&shown, "in 2 steps");
+    has(&shown, "2 steps in");
     assert!(team.ticket("T-1")["seconds"].as_f64() > Some(0.0));
 }
