@@ -64,8 +64,11 @@ pub fn check<'a>(
 }
 
 fn issues_named(prose: &str) -> HashSet<String> {
-    // Before a space, the sign opens a heading.
-    let prose = prose.to_lowercase().replace("# ", " ");
+    let lines = prose.lines().map(|line| match line.trim_start_matches('#') {
+        heading if heading.starts_with(' ') => heading,
+        _ => line,
+    });
+    let prose = lines.collect::<Vec<_>>().join("\n").to_lowercase();
     let after_signs = ISSUE_SIGNS.iter().flat_map(|sign| prose.split(sign).skip(1));
     let words = after_signs
         .filter_map(|rest| rest.trim_start().split(|c: char| !c.is_ascii_alphanumeric()).next());

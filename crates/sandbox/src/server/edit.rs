@@ -83,10 +83,11 @@ fn is_made(text: &[u8], start: usize, old: &str, new: &str) -> bool {
     let splits_word = |at: usize| {
         text.get(at.wrapping_sub(1)).is_some_and(is_word) && text.get(at).is_some_and(is_word)
     };
+    // An added line that only starts or ends like its neighbour is not there yet.
+    let adds_lines = new.lines().count() > old.lines().count();
     let stands_at = |from: usize| {
         text[from..].starts_with(new.as_bytes())
-            && !splits_word(from)
-            && !splits_word(from + new.len())
+            && !(adds_lines && (splits_word(from) || splits_word(from + new.len())))
     };
     // More indentation or another blank line may well be meant.
     new.trim() != old.trim()
@@ -238,7 +239,8 @@ mod tests {
     fn text_that_only_starts_or_ends_like_the_addition_is_not_taken_for_it() {
         let file = b"use food\n--\nuse bar\n";
         assert_eq!(replace(file, "--", "--\nuse b").unwrap().0, b"use food\n--\nuse b\nuse bar\n");
-        assert_eq!(replace(file, "\n--", "od\n--").unwrap().0, b"use foodod\n--\nuse bar\n");
+        assert_eq!(replace(file, "--", "od\n--").unwrap().0, b"use food\nod\n--\nuse bar\n");
+        assert!(replace(b"Hello\n", "Hel", "Hell").is_err());
     }
 
     #[test]
