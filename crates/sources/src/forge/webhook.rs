@@ -25,7 +25,7 @@ use super::listen::Listener;
 use super::poll::Poller;
 use super::round::{Found, Heard};
 use super::taken::Taken;
-use super::{Fault, Happening, Result};
+use super::{Fault, Happening, PullState, Result};
 use crate::{Followed, SourceError};
 
 /// Several times the longest comment on the longest issue.
@@ -174,11 +174,15 @@ async fn hear(
         Happening::Issue(issue) => vec![place.issue(&issue).into()],
         Happening::Pull(detail) => vec![place.opened(&detail.issue, &detail.pull.branch).into()],
         // An end that was stored before its Ticket followed the pull request would be lost on it.
-        Happening::Ended(detail) => {
+        Happening::Ended(mut detail) => {
             let followed = poller.listener.intake.followed().await?;
             let is_it =
                 |it: &Followed| it.place == place.project && it.thread == detail.pull.thread;
             let is_followed = followed.iter().any(|it| it.pull && is_it(it));
+            // A delivery may come late, when the pull request has been reopened.
+            if is_followed && detail.pull.state == PullState::Closed {
+                detail = place.platform.pull(place.project, &detail.pull.thread).await?;
+            }
             place.ended(&detail).filter(|_| is_followed).into_iter().map(Heard::from).collect()
         }
         Happening::Comment { comment, mut issue, is_first } => {

@@ -99,6 +99,29 @@ fn a_transferred_issue_is_left_to_polling() {
 }
 
 #[test]
+fn a_close_that_is_delivered_after_the_reopening_ends_nothing() {
+    let mut rig = Rig::new();
+    let (pull, _) = rig.own_pull("fix");
+    let url = rig.start_hooked();
+    let ends = |rig: &Rig| {
+        rig.state().messages.iter().filter(|it| it.event == Some(domain::Event::Closed)).count()
+    };
+    let unheard = rig.project.hub.on("GET", &format!("/pulls/{pull}")).always().fail(500);
+    rig.project.hub.set_hook(&url, "wrong");
+    rig.project.repo.close(pull);
+    rig.project.repo.reopen(pull, "alice");
+    let mut deliveries = rig.project.hub.deliveries().into_iter();
+    let closed = deliveries.find(|it| it.payload["action"] == "closed").unwrap();
+    drop(unheard);
+    rig.project.hub.set_hook(&url, "shared");
+    rig.project.hub.redeliver(&closed);
+    assert_eq!((statuses(&rig).last(), ends(&rig)), (Some(&200), 0));
+
+    rig.project.repo.close(pull);
+    assert_eq!((statuses(&rig).last(), ends(&rig)), (Some(&200), 1));
+}
+
+#[test]
 fn a_check_run_brings_the_round_forward() {
     let mut rig = Rig::new();
     let (_, head) = rig.own_pull("fix");
