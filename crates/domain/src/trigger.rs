@@ -23,6 +23,13 @@ pub struct Thread {
     pub root: String,
 }
 
+impl Thread {
+    /// The operator's command line is as guarded as a chat, and has nobody else's words.
+    pub fn is_in_chat(&self) -> bool {
+        self.visibility == Visibility::Chat && self.audience.source != crate::CLI
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Trigger {
     pub id: TriggerId,

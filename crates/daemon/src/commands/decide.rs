@@ -4,15 +4,14 @@ use std::collections::BTreeSet;
 
 use domain::eval::{Candidate, Judgement, Verdict};
 use domain::{
-    Action, Addressee, CLI, Control, Decision, DecisionId, Fate, Language, Leave, Mandate,
-    Proposal, Reach, ReplyKind, Spending, Strength, Ticket, TicketId, Trigger, Visibility, speech,
-    text,
+    Action, Addressee, Control, Decision, DecisionId, Fate, Language, Leave, Mandate, Proposal,
+    Reach, ReplyKind, Spending, Strength, Ticket, TicketId, Trigger, Visibility, speech, text,
 };
 use store::Result;
 
 use super::{
-    Context, Eval, Grant, Refusable, answer_control, attach, gather, grant, place, record_match,
-    save, say,
+    Context, Eval, Grant, Refusable, answer_control, attach, gather, grant, is_exposed, place,
+    record_match, save, say,
 };
 
 const REASON_CHARS: usize = 1_000;
@@ -179,15 +178,13 @@ pub(super) fn accept(
         policy: cx.terms.version.clone(),
     };
     let (id, language) = (cx.tx.next_ticket_id()?, Language::of(&request.message.text));
-    // A branch's name is public where its project is, and must not tell of a chat.
-    let project = cx.terms.policy.forges.get(&proposal.repo);
-    let visibility = project.map(|project| cx.tx.visibility(project)).transpose()?;
-    let in_chat = request.thread.visibility == Visibility::Chat && request.source() != CLI;
-    let exposed = in_chat && visibility.is_some_and(|it| it != Some(Visibility::Private));
     let (name, title) = match request.thread.visibility {
         // Its title becomes that of commits and of the pull request, and is said there.
         Visibility::Confidential => (String::new(), speech::discreet_title(language)),
-        _ if exposed => (String::new(), proposal.title.clone()),
+        // A branch's name must not tell the public of a chat.
+        _ if request.thread.is_in_chat() && is_exposed(cx, &proposal.repo)? => {
+            (String::new(), proposal.title.clone())
+        }
         _ => (proposal.name.clone(), proposal.title.clone()),
     };
     let proposal = &Proposal { name, title, ..proposal.clone() };

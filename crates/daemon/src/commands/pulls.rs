@@ -29,6 +29,12 @@ pub(super) fn project_visibility(cx: &Context, ticket: &Ticket) -> Result<Visibi
     Ok(known.flatten().unwrap_or(Visibility::Public))
 }
 
+/// Whether anybody may see the names of the repository's branches, for all that is known.
+pub fn is_exposed(cx: &Context, repo: &str) -> Result<bool> {
+    let visibility = cx.terms.policy.forges.get(repo).map(|project| cx.tx.visibility(project));
+    Ok(visibility.transpose()?.is_some_and(|it| it != Some(Visibility::Private)))
+}
+
 /// Subscribes a Ticket to its open pull request. That may change it, so it must be saved first.
 pub(super) fn follow_pull(cx: &Context, ticket: &Ticket) -> Result<()> {
     let (Some(project), Some(pull)) = (project(cx, ticket), ticket.open_pull()) else {

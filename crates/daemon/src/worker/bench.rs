@@ -22,6 +22,28 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const OPENING: Duration = Duration::from_mins(90);
 const NO_SLOT: &str = "Waiting for a machine.";
 
+/// A Ticket from a chat is named on the word of the store, and its project may be public by now.
+pub async fn settle_name(
+    ledger: &mut Ledger,
+    ticket: Ticket,
+    project: &Project,
+) -> Result<Ticket, Stop> {
+    let thread = ticket.mandate().request.thread;
+    let thread = ledger.act(move |it| it.cx.tx.find_thread(thread)).await?;
+    if !thread.is_some_and(|it| it.is_in_chat()) {
+        return Ok(ticket);
+    }
+    let visibility = project.forge().visibility(&project.path).await?;
+    let settle = ledger.act(move |it| {
+        commands::note_visibility(it.cx, &it.ticket, visibility)?;
+        if commands::is_exposed(it.cx, &it.ticket.mandate().repo)? {
+            it.ticket.conceal_name();
+        }
+        Ok(it.ticket.clone())
+    });
+    settle.await
+}
+
 /// The caller holds the key of the Ticket's desk.
 pub async fn open(
     ledger: &mut Ledger,

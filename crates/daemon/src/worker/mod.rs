@@ -37,8 +37,11 @@ pub async fn run(shared: Arc<Shared>, seat: Seat, cancel: CancellationToken) {
     let mut ledger = Ledger::new(shared.clone(), seat);
     let opening = async {
         let key = desk.key.lock().await;
-        let ticket = ledger.act(|it| Ok(it.ticket.clone())).await?;
+        let mut ticket = ledger.act(|it| Ok(it.ticket.clone())).await?;
         let project = shared.config().project(ticket.mandate());
+        if let Some(project) = project.as_ref().filter(|_| ticket.steps == 0) {
+            ticket = bench::settle_name(&mut ledger, ticket, project).await?;
+        }
         let open = bench::open(&mut ledger, &ticket, project.as_ref());
         let workspace = Arc::new(watched(&shared, &desk.vigil, ticket.language, open).await??);
         Ok((key, ticket, project, workspace))

@@ -224,7 +224,10 @@ impl Ticket {
         self.pitch = None;
         self.signal = None;
         self.bot_rounds.clear();
-        let prefix = self.branch.rfind(&self.name).map_or("", |end| &self.branch[..end]);
-        self.branch = format!("{prefix}{}", self.workspace());
+        self.branch = format!("{}{}", self.branch_prefix(), self.workspace());
+    }
+
+    pub(super) fn branch_prefix(&self) -> &str {
+        self.branch.rfind(&self.name).map_or("", |end| &self.branch[..end])
     }
 }

@@ -44,8 +44,7 @@ impl Ticket {
         branch_prefix: &str,
         now: Timestamp,
     ) -> (Self, Vec<Effect>) {
-        let slug = if proposal.name.is_empty() { "work" } else { &proposal.name };
-        let name = format!("{}-{slug}", id.0);
+        let name = name(id, &proposal.name);
         let explicit = mandate.strength == Strength::Explicit;
         let ticket = Self {
             id,
@@ -78,6 +77,15 @@ impl Ticket {
         };
         let effects = ticket.tell(ReplyKind::Acknowledgement, &speech::accepted(&ticket));
         (ticket, effects)
+    }
+
+    /// Takes a name that tells nothing of its request, unless it has begun under the other.
+    pub fn conceal_name(&mut self) {
+        if self.steps == 0 {
+            let prefix = self.branch_prefix().to_owned();
+            self.name = name(self.id, "");
+            self.branch = prefix + &self.workspace();
+        }
     }
 
     /// A trusted person's follow-up was delivered.
@@ -371,6 +379,10 @@ impl Ticket {
             .map(|to| Effect::Say { to, kind, text: text.to_owned() })
             .collect()
     }
+}
+
+fn name(id: TicketId, slug: &str) -> String {
+    format!("{}-{}", id.0, if slug.is_empty() { "work" } else { slug })
 }
 
 fn pending(number: u32, for_person: bool, now: Timestamp) -> Assignment {

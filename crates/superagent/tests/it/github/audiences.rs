@@ -68,6 +68,27 @@ fn a_private_project_may_quote_what_was_said_to_the_agent_and_nothing_else() {
 }
 
 #[test]
+fn a_project_that_has_just_been_made_public_gets_no_branch_name_from_a_chat() {
+    let (mut project, model) = project("");
+    project.widgets.set_private(true);
+    project.listen();
+    project.widgets.open_issue("bob", "Talk", "So that it is known to be private.");
+    project.rounds();
+    project.request("Fix the secret launch banner");
+    model.eval().say(accept("Secret launch banner"));
+    model.worker("T-1").say(report("dropped", "Later."));
+    assert_eq!(project.reaches("T-1", "dropped")["name"], "1-secret-launch-banner");
+
+    project.request("Fix the secret launch date");
+    let eval = model.eval();
+    project.widgets.set_private(false);
+    eval.say(accept("Secret launch date"));
+    model.worker("T-2").then(fix()).say(ready());
+    project.reaches("T-2", "review");
+    assert_eq!(project.widgets.branches(), ["agent/2-work", "main"]);
+}
+
+#[test]
 fn a_public_thread_learns_nothing_of_a_chats_ticket() {
     let (project, model) = started("");
     project.request("Fix the secret launch banner");
