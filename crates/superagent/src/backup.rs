@@ -25,7 +25,7 @@ pub async fn backup(home: &Home, file: &Path) -> anyhow::Result<()> {
 
 fn describe(left_out: &[LeftOut]) -> String {
     let lines = left_out.iter().map(|it| format!("\n  {}: {}", it.workspace, it.why));
-    format!("the backup lacks the work of these workspaces:{}", String::from_iter(lines))
+    format!("the backup lacks this work:{}", String::from_iter(lines))
 }
 
 pub fn restore(home: &Home, file: &Path, moved: bool) -> anyhow::Result<()> {

@@ -58,7 +58,7 @@ impl Workspace {
             }
         }
         *next_allowed = Some(Instant::now() + REST.max(started.elapsed() * RESTS));
-        written?.whole()
+        saved::whole(written?.left_out)
     }
 
     async fn replace_saved(&self, still: bool) -> Result<Extent> {

@@ -64,12 +64,11 @@ pub struct Extent {
     pub left_out: Vec<String>,
 }
 
-impl Extent {
-    pub(crate) fn whole(&self) -> Result<()> {
-        match self.left_out.is_empty() {
-            true => Ok(()),
-            false => Err(Error::Final(format!("cannot save {}", self.left_out.join("; ")))),
-        }
+/// Fails if anything was left out.
+pub(crate) fn whole(left_out: Vec<String>) -> Result<()> {
+    match left_out.is_empty() {
+        true => Ok(()),
+        false => Err(Error::Final(format!("cannot save {}", left_out.join("; ")))),
     }
 }
 
@@ -123,12 +122,12 @@ impl Workspace {
     }
 
     /// Fills the folder `into` with its commits, stashes and files, apart from those that git
-    /// ignores. A Worker may go on meanwhile.
-    pub async fn save(&self, into: &Path) -> Result<()> {
+    /// ignores, and returns what it had to leave out. A Worker may go on meanwhile.
+    pub async fn save(&self, into: &Path) -> Result<Vec<String>> {
         if !self.is_filled().await {
-            return Ok(());
+            return Ok(Vec::new());
         }
-        self.save_some(into, false).await?.whole()
+        Ok(self.save_some(into, false).await?.left_out)
     }
 
     /// Saves what can be saved. With `still` it fails if a command changes the work meanwhile.
@@ -188,15 +187,22 @@ impl Workspaces {
     }
 
     /// [`Workspace::save`] for one that is closed, or is saved already.
-    pub async fn save(&self, name: &str, confinement: Confinement, into: &Path) -> Result<()> {
+    pub async fn save(
+        &self,
+        name: &str,
+        confinement: Confinement,
+        into: &Path,
+    ) -> Result<Vec<String>> {
         if self.is_saved(name) {
             files::create_dir(into)?;
             let from = self.home.saved.join(name);
-            return FILES.iter().rev().try_for_each(|file| {
-                fs::copy(from.join(file), into.join(file)).map(drop).at(&from)
-            });
+            for file in FILES.iter().rev() {
+                fs::copy(from.join(file), into.join(file)).at(&from)?;
+            }
+            let copy: Option<Saved> = files::load(&into.join(ABOUT))?;
+            return Ok(copy.map(|it| it.extent.left_out).unwrap_or_default());
         }
-        let Some(workspace) = self.reopen(name, confinement).await? else { return Ok(()) };
+        let Some(workspace) = self.reopen(name, confinement).await? else { return Ok(Vec::new()) };
         let saved = workspace.save(into).await;
         workspace.close().await;
         saved
@@ -217,7 +223,7 @@ impl Workspaces {
         let saved = workspace.save(scratch.path()).await;
         let Workspace { sandbox, dir, snapshot, _open, .. } = workspace;
         sandbox.close().await;
-        saved?;
+        whole(saved?)?;
 
         keep(home, name, scratch).await?;
         files::discard(&home.work, &dir)?;

@@ -40,9 +40,10 @@ pub struct Made {
     left_out: Vec<LeftOut>,
 }
 
-/// A workspace whose work could not be saved.
+/// Work that could not be saved.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LeftOut {
+    /// Its name, or words for what is less than a whole one.
     pub workspace: String,
     pub why: String,
 }
@@ -107,6 +108,9 @@ async fn copy_work(shared: &Shared, area: &Path) -> anyhow::Result<Vec<LeftOut>>
     names.sort();
     names.dedup();
     let mut left_out = Vec::new();
+    let mut leave_out = |workspace, why: String| {
+        left_out.push(LeftOut { workspace, why: shared.config().terms.credentials.redact(why) });
+    };
     for name in names {
         let into = area.join(&name);
         let mut saved = copy_workspace(shared, &name, &into).await;
@@ -116,25 +120,32 @@ async fn copy_work(shared: &Shared, area: &Path) -> anyhow::Result<Vec<LeftOut>>
                 saved = copy_workspace(shared, &name, &into).await;
             }
         }
-        if let Err(error) = saved {
-            let _ = fs::remove_dir_all(into);
-            let why = shared.config().terms.credentials.redact(error.to_string());
-            left_out.push(LeftOut { workspace: name, why });
+        match saved {
+            Ok(parts) => {
+                parts.into_iter().for_each(|why| leave_out(format!("a part of {name}"), why));
+            }
+            Err(error) => {
+                let _ = fs::remove_dir_all(into);
+                leave_out(name, error.to_string());
+            }
         }
     }
     workspaces.copy_diffs(area).await?;
     for sealed in workspaces.sealed() {
         if let Err(error) = retention::save_diff(shared, &sealed, area).await {
-            let why = shared.config().terms.credentials.redact(format!("{error:#}"));
-            left_out.push(LeftOut { workspace: format!("the diff of {}", sealed.commit), why });
+            leave_out(format!("the diff of {}", sealed.commit), format!("{error:#}"));
         }
     }
     Ok(left_out)
 }
 
 /// In its Worker's own sandbox if it has one, since a workspace can be mounted only once.
-async fn copy_workspace(shared: &Shared, name: &str, into: &Path) -> workspace::Result<()> {
-    let Some(ticket) = retention::owner(name) else { return Ok(()) };
+async fn copy_workspace(
+    shared: &Shared,
+    name: &str,
+    into: &Path,
+) -> workspace::Result<Vec<String>> {
+    let Some(ticket) = retention::owner(name) else { return Ok(Vec::new()) };
     let (desk, workspaces) = (shared.signals.desk(ticket), &shared.workspaces);
     loop {
         let live = desk.workspace.lock().expect("nothing panics while it holds this").upgrade();

@@ -348,15 +348,36 @@ fn a_run_that_was_due_before_the_restore_is_not_made_up_for() {
 }
 
 #[test]
-fn work_that_cannot_be_saved_is_named_and_the_rest_is_backed_up() {
+fn a_file_that_cannot_be_saved_is_named_and_the_rest_is_backed_up() {
     let (mut team, model) = start("");
     team.begin(&model)
-        .then(bash("echo mine >locked; chmod 0 locked"))
+        .then(bash("echo kept >notes.txt; echo mine >locked; chmod 0 locked"))
         .say(report("question", "Which?"));
     team.expect("question");
+    let lacking = "a part of 1-fix-the-typo: locked (unreadable)";
     let ran = team.run(&["backup", FILE]);
     assert_eq!(ran.code, Some(1));
-    has(ran.stderr, "1-fix-the-typo");
+    has(ran.stderr, lacking);
+    lose_the_home(&mut team);
+    has(team.ok(&["restore", FILE]), lacking);
+    has(team.run(&["backup", FILE]).stderr, lacking);
+    team.start();
+    team.follow_up("That one");
+    let worker = model.worker("T-1");
+    has(sent(&worker), "is gone too:\\n- locked");
+    assert_eq!(worker.then(bash("cat notes.txt")).last(), "kept");
+}
+
+#[test]
+fn a_workspace_that_cannot_be_opened_is_named_and_its_worker_is_told() {
+    let (mut team, model) = start("");
+    team.begin(&model).then(fix()).say(report("question", "Which?"));
+    team.expect("question");
+    fs::write(team.home().join("work/1-fix-the-typo/workspace.json"), "{").unwrap();
+    team.no_processes();
+    let ran = team.run(&["backup", FILE]);
+    assert_eq!(ran.code, Some(1));
+    has(ran.stderr, "\n  1-fix-the-typo: ");
     lose_the_home(&mut team);
     has(team.ok(&["restore", FILE]), "1-fix-the-typo");
     team.start();
