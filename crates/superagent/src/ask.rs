@@ -23,10 +23,19 @@ use crate::{INTERRUPTED, operator, said};
 const PATIENCE: Duration = Duration::from_secs(300);
 /// Lines that follow one another this closely were pasted together.
 const PASTE: Duration = Duration::from_millis(50);
+const UNCOMMITTED: &str = "The work starts without your uncommitted changes. If it needs them, \
+                           press Ctrl-C, commit them and ask again.";
 
 pub async fn ask(home: &Home, text: String, repo: Option<String>) -> anyhow::Result<ExitCode> {
     let (text, repo) = (said(text)?, choose(home, repo).await?);
-    join(home, Request::Ask { from: operator(), text, repo }).await
+    // Beside the work, since git looks at every file.
+    let warn = async {
+        if workspace::has_uncommitted(&repo).await {
+            terminal::aside(UNCOMMITTED);
+        }
+    };
+    let request = Request::Ask { from: operator(), text, repo: repo.clone() };
+    tokio::join!(join(home, request), warn).0
 }
 
 /// A name from the settings, or an address.

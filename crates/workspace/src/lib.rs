@@ -42,7 +42,7 @@ pub use check::Checked;
 pub use error::{Error, Result};
 pub use examine::{Detected, Reached, detect, reach, remote};
 pub use files::Scratch;
-pub use origin::{expand_home, locate};
+pub use origin::{expand_home, has_uncommitted, locate};
 pub use publish::Published;
 pub use refresh::Refreshed;
 pub use remote::{Login, Target};

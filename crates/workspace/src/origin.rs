@@ -74,6 +74,14 @@ pub async fn locate(path_or_url: &str, cwd: &Path) -> Result<String> {
     }))
 }
 
+/// Whether `path_or_url` is a checkout with changes to its tracked files that are in no commit.
+pub async fn has_uncommitted(path_or_url: &str) -> bool {
+    let folder = Path::new(path_or_url);
+    let status = ["--no-optional-locks", "status", "--porcelain", "--untracked-files=no"];
+    folder.is_absolute()
+        && Git::as_operator(folder).args(status).text().await.is_ok_and(|it| !it.is_empty())
+}
+
 /// Says what is wrong with a url without repeating it, since it may hold a secret.
 pub(crate) fn validate(url: &str) -> Result<(), &'static str> {
     if url.trim().is_empty() || url.starts_with('-') || url.contains(char::is_control) {

@@ -43,6 +43,7 @@ fn ask_needs_no_settings_and_no_daemon() {
     assert_eq!(ran.code, Some(0), "{ran:?}");
     has(&ran.stderr, "On it: Fix the typo");
     has(&ran.stderr, "edit greeting.txt");
+    lacks(&ran.stderr, "uncommitted");
     for part in [
         BRANCH,
         "No check is configured",
@@ -72,6 +73,19 @@ fn ask_uses_the_running_daemon_and_the_repositorys_settings_and_puts_questions()
     has(&ran.stdout, "Check: `grep -x Hello greeting.txt` passed");
     assert_eq!(team.ticket("T-1")["repo"], "widgets");
     assert_eq!(team.run(&["status"]).code, Some(0));
+}
+
+#[test]
+fn ask_says_that_uncommitted_changes_stay_behind_and_leaves_them_alone() {
+    let (team, model) = prepare("");
+    let notes = team.repo.path().join("AGENTS.md");
+    fs::write(&notes, "Half written").unwrap();
+    let child = ask(&team, &[]);
+    model.eval().say(accept("Fix the typo"));
+    model.worker("T-1").then(fix()).say(ready());
+    has(finish(child).stderr, "without your uncommitted changes");
+    assert_eq!(team.repo.file(BRANCH, "AGENTS.md"), "Keep greetings short.");
+    assert_eq!(fs::read_to_string(notes).unwrap(), "Half written");
 }
 
 #[test]
