@@ -11,7 +11,7 @@ use store::{Input, ReplyState, Result, Tx};
 use super::{DecisionRow, TicketRow, Time, decision_row};
 
 const NOBODYS_WORD: &str = "it counts as nobody's word, since somebody else may have edited it \
-                            before it was heard. Ask again in a new comment";
+                            before it was heard, or its account is gone. Ask again in a new comment";
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Why {
