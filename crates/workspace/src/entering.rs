@@ -60,13 +60,13 @@ pub(crate) async fn remote(
     let mut unprepared = None;
     if let Some(command) = command.filter(|_| setup.prepares_in_place()) {
         let prepare = Prepare { setup, command };
-        unprepared = prepare.earlier_excuse()?;
-        if unprepared.is_none() {
+        let attempt = async {
             let outcome = prepare.run_in(&sandbox, &dir.join("prepare.log"), progress).await?;
             let checkout = setup.checkout(&sandbox);
             checkout.move_to(setup.start(), Some(&setup.branch), &setup.upstream()?).await?;
-            unprepared = prepare.excuse(outcome)?;
-        }
+            Ok(outcome)
+        };
+        unprepared = prepare.excusing(attempt).await?;
     }
     sandbox.narrow_network();
     Ok((sandbox, unprepared))

@@ -207,25 +207,22 @@ impl Workspaces {
             _ => return Ok(()),
         };
         let prepare = Prepare { setup, command };
-        record.unprepared = prepare.earlier_excuse()?;
-        if record.unprepared.is_some() {
-            return Ok(());
-        }
-        let outcome = if setup.spec.sandbox.kind == Kind::None {
-            // Each workspace then has a path of its own, and prepared files cannot move.
-            let outcome = prepare.run(dir, &dir.join("prepare.log"), progress).await?;
-            if outcome.is_err() {
-                files::discard(&self.home.work, &snapshot::tree(dir))?;
+        let attempt = async {
+            if setup.spec.sandbox.kind == Kind::None {
+                // Each workspace then has a path of its own, and prepared files cannot move.
+                let outcome = prepare.run(dir, &dir.join("prepare.log"), progress).await?;
+                if outcome.is_err() {
+                    files::discard(&self.home.work, &snapshot::tree(dir))?;
+                }
+                return Ok(outcome);
             }
-            outcome
-        } else {
             let (path, key) = (Line::dir(setup), prepare.key(&setup.survey.locks));
             let outcome = self.home.line(&path).acquire(&prepare, &key, progress).await?;
             let name = path.file_name().filter(|_| outcome.is_ok());
             record.snapshot = name.map(|name| Path::new(name).join(key));
-            outcome
+            Ok(outcome)
         };
-        record.unprepared = prepare.excuse(outcome)?;
+        record.unprepared = prepare.excusing(attempt).await?;
         Ok(())
     }
 }

@@ -49,23 +49,23 @@ impl Prepare<'_> {
         )
     }
 
-    /// Why a detected `prepare` failed. A guess must not stop work that may need nothing installed.
-    pub fn excuse(&self, outcome: Result<(), Failure>) -> Result<Option<String>> {
-        let Err(Failure(why)) = outcome else { return Ok(None) };
-        if self.setup.spec.repo.prepare.is_some() {
+    /// Makes the `attempt`, and returns why a detected `prepare` failed: a guess must not stop work
+    /// that may need nothing installed. That excuse lasts, since a remote workspace is made anew for
+    /// each turn and would wait for the same failure every time.
+    pub async fn excusing(
+        &self,
+        attempt: impl Future<Output = Result<Result<(), Failure>>>,
+    ) -> Result<Option<String>> {
+        let is_guess = self.setup.spec.repo.prepare.is_none();
+        if is_guess && let Some(earlier) = files::load(&self.excuse_path())? {
+            return Ok(Some(earlier));
+        }
+        let Err(Failure(why)) = attempt.await? else { return Ok(None) };
+        if !is_guess {
             return Err(Error::Final(format!("The repository's `prepare` needs mending: {why}")));
         }
         files::save(&self.excuse_path(), &why)?;
         Ok(Some(why))
-    }
-
-    /// The [excuse](Self::excuse) of an earlier turn. A remote workspace is made anew for each, and
-    /// would wait for the same failure every time.
-    pub fn earlier_excuse(&self) -> Result<Option<String>> {
-        match self.setup.spec.repo.prepare {
-            Some(_) => Ok(None),
-            None => files::load(&self.excuse_path()),
-        }
     }
 
     fn excuse_path(&self) -> PathBuf {
