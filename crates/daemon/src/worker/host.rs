@@ -225,7 +225,10 @@ impl Worker {
             Some((delivery, pitch)) => it.publish(text, delivery, pitch),
             None => it.report(Report { status, text }),
         });
-        sent.await.inspect_err(|_| self.is_sealed = is_sealed)
+        let sent = sent.await;
+        // A report that is refused leaves the turn going, and the files may change again.
+        self.is_sealed = is_sealed && sent.is_err();
+        sent
     }
 
     /// What there is to publish, if anything. The cheap refusals come before the check.

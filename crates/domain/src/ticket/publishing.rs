@@ -70,8 +70,7 @@ impl Ticket {
 
     /// Whether that is its workspace, or the one that a reopening would take it back to.
     pub fn may_work_in(&self, workspace: &str) -> bool {
-        let is_closed = self.pull.as_ref().is_some_and(|it| it.outcome == Some(Outcome::Closed));
-        let shelved = self.shelved.as_ref().filter(|_| is_closed && !self.is_stopped());
+        let shelved = self.shelved_pull().and(self.shelved.as_ref());
         self.workspace() == workspace
             || shelved.is_some_and(|it| self.workspace_of(it.generation) == workspace)
     }
@@ -176,9 +175,12 @@ impl Ticket {
 
     /// Its closed pull request, unless another has taken its place or is about to.
     pub fn reopenable_pull(&self) -> Option<&PullRequest> {
-        let is_free = self.standing != Standing::Publishing && !self.is_stopped();
+        self.shelved_pull().filter(|_| self.standing != Standing::Publishing)
+    }
+
+    fn shelved_pull(&self) -> Option<&PullRequest> {
         let closed = self.pull.as_ref().filter(|pull| pull.outcome == Some(Outcome::Closed));
-        closed.filter(|_| is_free && self.shelved.is_some())
+        closed.filter(|_| self.shelved.is_some() && !self.is_stopped())
     }
 
     /// A person reopened its pull request. It goes back to that branch, with any work in hand.
