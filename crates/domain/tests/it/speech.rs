@@ -20,7 +20,11 @@ fn facts(sentence: &str) -> BTreeSet<&str> {
 /// It reads the source, so that a new sentence cannot be left out.
 #[test]
 fn every_sentence_has_the_same_facts_in_all_three_languages() {
-    let calls: Vec<_> = include_str!("../../src/speech.rs").split("say!(").skip(1).collect();
+    let source = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let parts = source.join("speech").read_dir().unwrap().map(|it| it.unwrap().path());
+    let files = parts.chain([source.join("speech.rs")]);
+    let texts: Vec<_> = files.map(|it| std::fs::read_to_string(it).unwrap()).collect();
+    let calls: Vec<_> = texts.iter().flat_map(|it| it.split("say!(").skip(1)).collect();
     assert!(calls.len() > 40);
     for call in calls {
         let mut literals = call.split('"').skip(1).step_by(2);
