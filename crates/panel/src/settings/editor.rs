@@ -115,7 +115,8 @@ impl Editor<'_> {
         let mut new =
             if is_new && !self.kind.is_empty() { json!({"kind": self.kind}) } else { old.clone() };
         for field in self.place.fields() {
-            match self.changed.get(&field.key).map(|entry| field.value(v, entry)) {
+            let stored = value_at(&old, &field.path());
+            match self.changed.get(&field.key).map(|entry| field.edited(v, stored, entry)) {
                 Some(Ok(value)) => put(&mut new, &field.path(), value),
                 Some(Err(why)) => {
                     faults.push(Fault {

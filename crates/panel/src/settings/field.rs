@@ -128,9 +128,24 @@ impl Field {
         Some(Entry { text, switch }).filter(|it| *it != self.entry(shown))
     }
 
+    /// What takes the place of `stored`. Lines that do not give it back, as when an argument holds
+    /// a line break, would also change what the person left alone.
+    pub fn edited(&self, v: &Visit, stored: &Value, entry: &Entry) -> Result<Value, &'static str> {
+        let shown = self.entry(stored);
+        let is_lines = matches!(self.control, Control::List | Control::Variables);
+        let is_revised = !shown.text.is_empty() && !entry.text.trim().is_empty();
+        if is_lines && is_revised && !self.value(v, &shown).is_ok_and(|it| it == *stored) {
+            return Err(v.t(
+                "An entry is empty, has several lines, or starts or ends with a space, which this field cannot keep. Change it in the file.",
+                "其中一项为空、有多行，或首尾有空格，这个输入框无法原样保留。请在设置文件中修改。",
+            ));
+        }
+        self.value(v, entry)
+    }
+
     /// Null leaves it out. Whatever is not understood here goes on as text, for the reader of the
     /// settings to explain.
-    pub fn value(&self, v: &Visit, entry: &Entry) -> Result<Value, &'static str> {
+    fn value(&self, v: &Visit, entry: &Entry) -> Result<Value, &'static str> {
         let text = entry.text.trim();
         let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
         let pairs = |read: fn(&str) -> Value| {

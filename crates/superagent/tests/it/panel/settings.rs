@@ -132,6 +132,21 @@ fn a_bad_value_is_shown_at_its_field_and_nothing_is_written() {
 }
 
 #[test]
+fn a_value_that_lines_cannot_keep_is_not_taken_apart() {
+    let (team, _model) = start(
+        r#"repos.widgets.env = { FLAGS = "a=1\nb=2", CI = "1" }
+           repos.widgets.command = ["sh", "-c", "cd /opt\nexec agent"]"#,
+    );
+    let (pages, before) = (Pages::of(&team), file(&team));
+    for field in [("env", "FLAGS=a=1\nb=2\nCI=2"), ("command", "bash\n-c\ncd /opt\nexec agent")] {
+        has(pages.post(422, "/repos/widgets", &[("-base", "1"), field]), "Change it in the file");
+    }
+    assert_eq!(file(&team), before);
+    pages.post(303, "/repos/widgets", &[("-base", "1"), ("command", "")]);
+    lacks(file(&team), "exec agent");
+}
+
+#[test]
 fn saves_from_one_revision_collide_only_on_the_same_setting() {
     let (team, _model) = start("");
     let pages = Pages::of(&team);
