@@ -106,8 +106,11 @@ impl Editor<'_> {
     fn edits(&self) -> Result<Vec<Edit>, Vec<Fault>> {
         let (v, path, is_new) = (self.v, self.path(), self.place.is_new());
         let old = Some(value_at(self.values, &path)).filter(|it| it.is_object());
+        // A built-in rule or Scope has its name without being in the file.
+        let has_page =
+            || Place::find(v, self.current, self.values, &path.join("/"), self.kind).is_some();
         let mut faults = Vec::new();
-        if is_new && (self.name.is_empty() || old.is_some()) {
+        if is_new && (self.name.is_empty() || has_page()) {
             let message = v.t("Give it a name that is not in use.", "请填写一个尚未使用的名称。");
             faults.push(Fault { path: path.clone(), message: message.into() });
         }

@@ -114,6 +114,7 @@ fn a_bad_value_is_shown_at_its_field_and_nothing_is_written() {
         ("/model", "key", "ghp_abcdefghijklmnopqrstuvwx", "not the secret"),
         ("/policy/rules/-", "-name", ".hidden", "not a safe name"),
         ("/repos/-", "-name", "widgets", "not in use"),
+        ("/policy/rules/-", "-name", "copy", "not in use"),
     ] {
         let page = pages.post(422, path, &[("-base", "1"), (key, typed)]);
         let field = page.split(r#"class="setting""#).find(|it| it.contains("aria-invalid"));
