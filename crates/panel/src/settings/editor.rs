@@ -66,7 +66,7 @@ pub async fn save(v: Visit, Path(address): Path<String>, Form(sent): Form<Sent>)
         Some(list) => (Ok(vec![Edit { path: editor.path(), value: Value::Null }]), list),
         None => (editor.edits(), href(&editor.path())),
     };
-    let refusal = match edits.clone() {
+    let mut refusal = match edits.clone() {
         Err(faults) => Refusal::invalid(faults),
         Ok(edits) if sent.contains_key(REHEARSE) => {
             match rehearsal::try_out(v, Change { base, edits, prompts: [].into() }) {
@@ -86,8 +86,16 @@ pub async fn save(v: Visit, Path(address): Path<String>, Form(sent): Form<Sent>)
     };
     let current = &super::current(v).await?;
     let mut editor = Editor { current, ..editor };
-    if refusal.is_collision() && (editor.place.is_new() || editor.place.is_in(&current.values)) {
-        editor.rebase(edits.unwrap_or_default());
+    if refusal.is_collision() {
+        if editor.place.is_new() || editor.place.is_in(&current.values) {
+            editor.rebase(edits.unwrap_or_default());
+        } else {
+            let message = v.t(
+                "Someone else has removed it. Add it again, or restore a revision from History.",
+                "其他人已将它移除。请重新添加，或从历史中恢复某个版本。",
+            );
+            refusal.faults = vec![Fault { path: Vec::new(), message: message.into() }];
+        }
     }
     Ok((refusal.status, editor.show(Some(&refusal)).await?).into_response())
 }

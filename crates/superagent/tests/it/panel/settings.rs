@@ -185,6 +185,17 @@ fn saves_from_one_revision_collide_only_on_the_same_setting() {
 }
 
 #[test]
+fn a_form_whose_table_was_removed_says_so() {
+    let (team, _model) = start("policy.rules.links.instruction = 'Mend broken links.'");
+    let pages = Pages::of(&team);
+    pages.post(303, "/policy/rules/links", &[("-base", "1"), ("-remove", "")]);
+    let page = pages.post(409, "/policy/rules/links", &[("-base", "1"), ("per_day", "7")]);
+    has(&page, "has removed it");
+    has(&page, r#"value="7""#);
+    lacks(&page, "Save again");
+}
+
+#[test]
 fn changes_to_one_list_are_merged_also_in_a_form_that_is_refused() {
     let (team, _model) = start("");
     let pages = Pages::of(&team);
