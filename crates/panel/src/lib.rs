@@ -46,6 +46,7 @@ fn router(panel: Panel) -> Router {
         .route("/preferences", post(visit::prefer))
         .route("/sign-in", get(sign_in::sign_in))
         .route("/sign-out", post(sign_in::sign_out))
+        .method_not_allowed_fallback(async |v: Visit| v.wrong_method())
         .fallback(async |v: Visit| v.not_found())
         .layer(DefaultBodyLimit::disable())
         .layer(axum::middleware::from_fn_with_state(panel.clone(), guard::guard))

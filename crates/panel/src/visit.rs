@@ -130,6 +130,13 @@ impl Visit {
         self.failure(StatusCode::NOT_FOUND, why, "")
     }
 
+    /// A form's answer stands at the form's address, where a change of language or theme leads back.
+    /// That address is then the referrer too, so the way on is to the start.
+    pub(crate) fn wrong_method(self) -> Failure {
+        let why = self.t("This address has no page of its own.", "这个地址没有自己的页面。");
+        Self { referrer: None, ..self }.failure(StatusCode::METHOD_NOT_ALLOWED, why, "")
+    }
+
     /// Gives the daemon a command. Its refusal becomes the page.
     pub async fn call<T: serde::de::DeserializeOwned>(
         &self,

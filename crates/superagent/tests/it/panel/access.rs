@@ -113,6 +113,16 @@ fn behind_a_proxy_the_public_address_is_the_panels_own() {
 }
 
 #[test]
+fn a_forms_address_leads_on_to_the_overview() {
+    let (team, _model) = start("");
+    let url = format!("{}/settings/allow-host", address(&team));
+    let bearer = format!("Bearer {}", token(&team));
+    let page = http("GET", &url, &[("authorization", &bearer), ("referer", &url)], "");
+    assert_eq!(page.status, 405);
+    has(&page.body, r#"href="/">Go back"#);
+}
+
+#[test]
 fn a_large_body_is_refused_before_it_is_sent() {
     let (team, _model) = start("");
     let mut stream = TcpStream::connect(address(&team).trim_start_matches("http://")).unwrap();
