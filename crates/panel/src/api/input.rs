@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fmt::Display;
+use std::mem;
 use std::str::FromStr;
 
 use axum::body::Bytes;
@@ -21,6 +22,21 @@ pub struct Sent {
     pub segments: VecDeque<String>,
     pub query: String,
     pub body: Bytes,
+}
+
+impl Sent {
+    /// Refuses what the handler did not take, which would otherwise be dropped without a word. Some
+    /// clients always send a body, so an empty one in JSON counts as none.
+    pub fn finish(self) -> Result<()> {
+        if let Some((name, _)) = form_urlencoded::parse(self.query.as_bytes()).next() {
+            let name = cause(name);
+            return Err(Error::invalid(format!("This route takes no query. Leave out `{name}`.")));
+        }
+        match self.body.trim_ascii() {
+            b"" | b"{}" | b"null" => Ok(()),
+            _ => Err(Error::invalid("This route takes no body. Leave it out.")),
+        }
+    }
 }
 
 pub trait Input: Sized + Send + 'static {
@@ -66,7 +82,8 @@ pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for Query<T> {
     fn take(sent: &mut Sent) -> Result<Self> {
-        let pairs = form_urlencoded::parse(sent.query.as_bytes());
+        let encoded = mem::take(&mut sent.query);
+        let pairs = form_urlencoded::parse(encoded.as_bytes());
         only_known::<T>("query", pairs.map(|(name, _)| name))?;
         let query = serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs));
         query.map(Self).map_err(|it| invalid("query", it))
@@ -82,7 +99,8 @@ pub struct Body<T>(pub T);
 
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for Body<T> {
     fn take(sent: &mut Sent) -> Result<Self> {
-        let object: Map<_, _> = serde_json::from_slice(&sent.body).map_err(|it| {
+        let bytes = mem::take(&mut sent.body);
+        let object: Map<_, _> = serde_json::from_slice(&bytes).map_err(|it| {
             Error::invalid(format!("The body must be a JSON object in UTF-8: {}.", cause(it)))
         })?;
         only_known::<T>("body", object.keys())?;

@@ -42,6 +42,8 @@ fn describe(route: &Route, schemas: &mut SchemaGenerator) -> Value {
     (route.describe)(&mut operation);
     operation.fails(StatusCode::UNAUTHORIZED, "The token is missing or wrong.");
     operation.fails(StatusCode::FORBIDDEN, "The `Host` or `Origin` is not the panel's.");
+    operation
+        .fails(StatusCode::UNPROCESSABLE_ENTITY, "A parameter or field is unknown or not valid.");
     operation.fails(StatusCode::INTERNAL_SERVER_ERROR, "The daemon failed.");
     if let Some(refusal) = route.refusal {
         operation.fails(StatusCode::CONFLICT, refusal);
@@ -88,7 +90,6 @@ impl Operation<'_> {
             parameter["schema"] = without_null(schema);
             self.parameters.push(parameter);
         }
-        self.fails(StatusCode::UNPROCESSABLE_ENTITY, "A parameter is unknown or not valid.");
     }
 
     pub fn takes_body<T: JsonSchema>(&mut self) {
@@ -96,7 +97,6 @@ impl Operation<'_> {
         schema["additionalProperties"] = false.into();
         self.value["requestBody"] =
             json!({"required": true, "content": {JSON: {"schema": schema}}});
-        self.fails(StatusCode::UNPROCESSABLE_ENTITY, "The body is not valid.");
     }
 
     pub fn gives_json<T: JsonSchema>(&mut self) {

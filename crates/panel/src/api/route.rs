@@ -37,7 +37,9 @@ impl Route {
         handler: impl Fn(Panel, I) -> F + Copy + Send + Sync + 'static,
     ) -> Self {
         let serve = move |State(panel), segments, RawQuery(query), body| async move {
-            let input = I::take(&mut sent(segments, query, body)?)?;
+            let mut sent = sent(segments, query, body)?;
+            let input = I::take(&mut sent)?;
+            sent.finish()?;
             handler(panel, input).await.map(O::respond)
         };
         let describe = |operation: &mut Operation| {

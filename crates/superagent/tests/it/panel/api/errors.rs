@@ -47,6 +47,8 @@ fn a_mistake_is_named_with_its_fix() {
         (422, "GET", "tickets?stage=done", "", "stage: unknown variant `done`, expected one of"),
         (422, "GET", "tickets?limit=-1", "", "limit"),
         (422, "GET", "tickets?before=D-1", "", "those look like T-12"),
+        (422, "GET", "sources?state=failing", "", "no query. Leave out `state`"),
+        (422, "POST", "tickets/T-9/retry", r#"{"text": "Use npm"}"#, "takes no body"),
         (422, "GET", "why", "", "missing field `message`"),
         (422, "POST", "requests", "", "a JSON object"),
         (422, "POST", "requests", "text=Hello", "a JSON object"),
