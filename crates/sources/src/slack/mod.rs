@@ -204,7 +204,12 @@ impl Slack {
         root: &str,
         since: Timestamp,
     ) -> Result<Vec<Post>> {
-        let oldest = format!("{}.{:06}", since.as_second(), since.subsec_microsecond());
+        // Slack refuses 0.000000, so a listing from the very start has no bound.
+        let oldest = if since > Timestamp::UNIX_EPOCH {
+            format!("{}.{:06}", since.as_second(), since.subsec_microsecond())
+        } else {
+            String::new()
+        };
         let query = [
             ("channel", room.id.as_str()),
             ("ts", root),

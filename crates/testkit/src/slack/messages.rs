@@ -135,7 +135,9 @@ fn within<'a>(
 ) -> Outcome<Vec<&'a Message>> {
     let bound = |name, default, error| match &arguments[name] {
         Value::Null => Ok(default),
-        bound => bound.as_str().and_then(micros).ok_or(error),
+        bound if bound == "0" => Ok(default),
+        // Zero in any other spelling is refused.
+        bound => bound.as_str().and_then(micros).filter(|&time| time > 0).ok_or(error),
     };
     let oldest = bound("oldest", 0, "invalid_ts_oldest")?;
     let latest = bound("latest", u64::MAX, "invalid_ts_latest")?;
