@@ -27,7 +27,7 @@ use crate::protocol::{self, MAX_TUNNELS, Tunnel};
 use crate::service::Services;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(30);
-/// A name's next address is tried this much later, in case the first leads nowhere.
+/// A name's next address is tried when one fails, or this much later if it leads nowhere.
 const HEAD_START: Duration = Duration::from_millis(250);
 /// Also the limit on the head of a request or a response.
 const BUFFER: usize = 64 << 10;
@@ -99,13 +99,14 @@ impl Proxy {
                 // The last bytes from the client may still be on their way out.
                 let _ = timeout(CONNECT_PATIENCE, http.join_next()).await;
             }
-            Ok(Tunnel::Forward(address)) if lock(&self.rules).forwards().contains(&address) => {
-                if let Ok(stream) = connect(vec![address]).await {
+            Ok(Tunnel::Forward(address)) => {
+                let allowed = lock(&self.rules).behind(address);
+                if let Ok(stream) = connect(allowed).await {
                     channel.splice(stream).await;
                 }
             }
             Ok(Tunnel::Service(port)) => self.services.connect(port, channel).await,
-            _ => {}
+            Err(_) => {}
         }
     }
 
@@ -258,17 +259,16 @@ async fn resolve(target: &Target) -> io::Result<Vec<SocketAddr>> {
 
 /// The first of these addresses to answer.
 async fn connect(addresses: Vec<SocketAddr>) -> io::Result<TcpStream> {
-    let mut attempts = JoinSet::new();
-    for (place, address) in (0..16).zip(addresses) {
-        attempts.spawn(async move {
-            if place > 0 {
-                tokio::time::sleep(HEAD_START * place).await;
-            }
-            timeout(CONNECT_PATIENCE, TcpStream::connect(address)).await?
-        });
-    }
-    let mut failure = None;
-    while let Some(attempt) = attempts.join_next().await {
+    let mut untried = addresses.into_iter().take(16);
+    let (mut attempts, mut failure) = (JoinSet::new(), None);
+    loop {
+        if let Some(address) = untried.next() {
+            attempts.spawn(
+                async move { timeout(CONNECT_PATIENCE, TcpStream::connect(address)).await? },
+            );
+        }
+        let Ok(ended) = timeout(HEAD_START, attempts.join_next()).await else { continue };
+        let Some(attempt) = ended else { break };
         match attempt? {
             Ok(stream) => return stream.set_nodelay(true).map(|()| stream),
             Err(error) => failure = failure.or(Some(error)),

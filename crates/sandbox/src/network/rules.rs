@@ -81,13 +81,25 @@ impl Rules {
     /// The host's loopback ports that are allowed. Clients never send those through a proxy, so each
     /// gets a listener of its own inside.
     pub fn forwards(&self) -> Vec<SocketAddr> {
+        self.loopbacks().flatten().collect()
+    }
+
+    /// Where one of the [`forwards`](Self::forwards) leads, itself first. A service on `localhost`
+    /// often has only one of its two addresses, and a client that was accepted tries no other.
+    pub fn behind(&self, forward: SocketAddr) -> Vec<SocketAddr> {
+        let entries = self.loopbacks().filter(|addresses| addresses.contains(&forward));
+        let mut addresses = entries.max_by_key(Vec::len).unwrap_or_default();
+        addresses.sort_by_key(|&address| address != forward);
+        addresses
+    }
+
+    /// The loopback addresses of each entry and mirror.
+    fn loopbacks(&self) -> impl Iterator<Item = Vec<SocketAddr>> {
         let targets =
             self.listed.iter().filter_map(HostPattern::target).chain(self.mirrors.iter().cloned());
-        targets
-            .flat_map(|target| {
-                target.host.loopback().into_iter().map(move |ip| (ip, target.port).into())
-            })
-            .collect()
+        targets.map(|Target { host, port }| {
+            host.loopback().into_iter().map(|ip| SocketAddr::new(ip, port)).collect()
+        })
     }
 }
 
@@ -175,6 +187,18 @@ mod tests {
         let addresses = ["10.0.0.9:443", "192.0.2.1:443"].map(|text| text.parse().unwrap());
         let target = Target::new("example.com", 443).unwrap();
         assert_eq!(rules(Network::Listed).choose(&target, &addresses).unwrap(), addresses[1..]);
+    }
+
+    #[test]
+    fn a_forward_leads_only_to_the_addresses_of_its_own_entry() {
+        let listed = ["localhost:8080", "127.0.0.1:9090"].map(|text| text.parse().unwrap());
+        let rules = Rules::new(listed.into(), Network::Listed, Vec::new());
+        let behind = |forward: &str| {
+            Vec::from_iter(rules.behind(forward.parse().unwrap()).iter().map(ToString::to_string))
+        };
+        assert_eq!(behind("[::1]:8080"), ["[::1]:8080", "127.0.0.1:8080"]);
+        assert_eq!(behind("127.0.0.1:9090"), ["127.0.0.1:9090"]);
+        assert_eq!(behind("[::1]:9090"), [""; 0]);
     }
 
     #[test]

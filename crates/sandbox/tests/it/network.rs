@@ -166,6 +166,21 @@ async fn loopback_is_the_sandboxs_own_apart_from_listed_ports() {
 }
 
 #[tokio::test]
+async fn a_listed_port_of_localhost_is_reached_by_either_address() {
+    let web = Web::start("127.0.0.1").await;
+    let port = web.address.port();
+    // Without IPv6 there is only one address.
+    let Ok(closed) = tokio::net::TcpSocket::new_v6() else { return };
+    let Ok(()) = closed.bind((std::net::Ipv6Addr::LOCALHOST, port).into()) else { return };
+    let host = listing(Kind::Bubblewrap, &[&format!("localhost:{port}")]);
+    let sandbox = host.start().await;
+    for address in ["127.0.0.1", "[::1]"] {
+        let curl = format!("curl -fsSg --noproxy '*' 'http://{address}:{port}'");
+        assert_eq!(sh(&sandbox, &curl).await, "hello");
+    }
+}
+
+#[tokio::test]
 async fn the_operators_proxy_is_used_and_its_password_stays_outside() {
     let (upstream, direct, proxied, unlisted) = tokio::join!(
         Web::start("127.0.0.1"),
