@@ -15,6 +15,7 @@ mod tree;
 mod tunnels;
 
 use std::os::fd::AsFd;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::{fs, io};
@@ -117,6 +118,7 @@ async fn dispatch(
 
 struct Server {
     jobs: Jobs,
+    home: PathBuf,
     limits: Limits,
     link: Link,
     /// Held while a file changes, so that two edits of one file cannot undo each other.
@@ -140,6 +142,7 @@ impl Server {
         let jobs = Jobs::new(processes, repo, logs, [proxy, env].concat());
         Ok(Self {
             jobs,
+            home,
             limits: limits::apply(limits),
             link: link.clone(),
             changing: Mutex::new(()),
@@ -159,23 +162,34 @@ impl Server {
                 channel.tx.end().await
             }
             Request::Read { path, offset, limit } => {
+                let path = self.expand(path);
                 channel
                     .tx
                     .message(&aside(move || read::read(&repo, &path, offset, limit)).await)
                     .await
             }
             Request::Write { path, content } => {
+                let path = self.expand(path);
                 channel
                     .tx
                     .message(&self.change(move || files::write(&repo, &path, &content)).await)
                     .await
             }
             Request::Edit { path, old, new } => {
+                let path = self.expand(path);
                 channel
                     .tx
                     .message(&self.change(move || edit::edit(&repo, &path, &old, &new)).await)
                     .await
             }
+        }
+    }
+
+    /// Reads `~` as a command would. A folder of that name in the repository invites `rm -r ~`.
+    fn expand(&self, path: String) -> String {
+        match path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+            Some(rest) => format!("{}{rest}", self.home.display()),
+            None => path,
         }
     }
 

@@ -90,6 +90,19 @@ async fn write_and_edit_keep_modes_and_links() {
 }
 
 #[tokio::test]
+async fn a_tilde_is_the_home_as_it_is_for_commands() {
+    for kind in KINDS {
+        let host = Host::new(kind);
+        let sandbox = host.start().await;
+        sandbox.write("~/notes", "one\n").await.unwrap();
+        sandbox.edit("~/notes", "one", "two").await.unwrap();
+        assert_eq!(text(&sandbox, "~/notes", None, None).await, "two\n");
+        sandbox.write("~draft", "").await.unwrap();
+        assert_eq!(sh(&sandbox, "cat ~/notes; ls").await, "two\n~draft\n");
+    }
+}
+
+#[tokio::test]
 async fn edits_at_once_all_land() {
     let host = Host::new(Kind::Bubblewrap);
     let file = host.put("root/repo/f", "a b c");
