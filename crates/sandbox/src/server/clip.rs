@@ -38,8 +38,10 @@ impl Ends {
             return String::from_utf8_lossy(&[&self.head[..], &self.tail].concat()).into();
         }
         let is_break = |&byte: &u8| byte == b'\n';
-        let from_head = self.head.iter().rev().take(SLACK).position(is_break).unwrap_or(0);
-        let from_tail = self.tail.iter().take(SLACK).position(is_break).map_or(0, |at| at + 1);
+        let from_head = self.head.iter().rev().take(SLACK).position(is_break);
+        let from_head = from_head.unwrap_or_else(|| torn_end(&self.head));
+        let from_tail = self.tail.iter().take(SLACK).position(is_break);
+        let from_tail = from_tail.map_or_else(|| torn_start(&self.tail), |at| at + 1);
         let head = String::from_utf8_lossy(&self.head[..self.head.len() - from_head]);
         let tail = String::from_utf8_lossy(&self.tail[from_tail..]);
         let skipped = self.skipped + (from_head + from_tail) as u64;
@@ -50,9 +52,27 @@ impl Ends {
     }
 }
 
+/// How many bytes at the end are only the start of a character.
+pub fn torn_end(bytes: &[u8]) -> usize {
+    bytes.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len())
+}
+
+/// How many bytes at the start are only the end of a character.
+fn torn_start(bytes: &[u8]) -> usize {
+    bytes.iter().take(3).take_while(|byte| (0x80..0xc0).contains(*byte)).count()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_cut_falls_between_characters() {
+        let mut ends = Ends::default();
+        ends.push(format!("a{}b", "字".repeat(5000)).as_bytes());
+        let kept = "字".repeat(1999);
+        assert_eq!(ends.text(""), format!("a{kept}\n[3006 bytes left out]\n{kept}b"));
+    }
 
     #[test]
     fn every_byte_is_shown_or_counted_however_it_arrives() {

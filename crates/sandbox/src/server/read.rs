@@ -5,7 +5,7 @@ use std::path::Path;
 
 use base64::Engine;
 
-use super::files;
+use super::{clip, files};
 use crate::Content;
 use crate::protocol::Reply;
 
@@ -98,9 +98,10 @@ fn line(reader: &mut impl BufRead) -> io::Result<Option<String>> {
         return Ok(None);
     }
     let rest = if bytes.ends_with(b"\n") { 0 } else { reader.skip_until(b'\n')? };
-    let mut line = String::from_utf8_lossy(&bytes).into_owned();
+    let torn = if rest > 0 { clip::torn_end(&bytes) } else { 0 };
+    let mut line = String::from_utf8_lossy(&bytes[..bytes.len() - torn]).into_owned();
     if rest > 0 {
-        line += &format!("[{rest} more bytes in this line; use cut or grep -o]\n");
+        line += &format!("[{} more bytes in this line; use cut or grep -o]\n", torn + rest);
     }
     Ok(Some(line))
 }

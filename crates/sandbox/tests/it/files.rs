@@ -46,6 +46,14 @@ async fn read_pages_and_says_how_to_go_on() {
 }
 
 #[tokio::test]
+async fn read_cuts_a_long_line_between_characters() {
+    let host = Host::new(Kind::Bubblewrap);
+    host.put("root/repo/prose", "字".repeat(2000));
+    let sandbox = host.start().await;
+    assert_has(&text(&sandbox, "prose", None, None).await, "字[2001 more bytes");
+}
+
+#[tokio::test]
 async fn read_knows_what_is_not_text() {
     let host = Host::new(Kind::Bubblewrap);
     host.put("root/repo/picture", b"\x89PNG\r\n\x1a\n\0");
