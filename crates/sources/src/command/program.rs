@@ -18,7 +18,7 @@ use crate::setup::Finding;
 use crate::{Reveal, SourceError};
 
 /// All that it gets of the daemon's environment, which holds the model's key.
-const INHERITED: [&str; 15] = [
+const INHERITED: [&str; 17] = [
     "PATH",
     "HOME",
     "USER",
@@ -28,9 +28,11 @@ const INHERITED: [&str; 15] = [
     "TMPDIR",
     "HTTP_PROXY",
     "HTTPS_PROXY",
+    "ALL_PROXY",
     "NO_PROXY",
     "http_proxy",
     "https_proxy",
+    "all_proxy",
     "no_proxy",
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",

@@ -126,6 +126,23 @@ fn its_end_is_an_error_with_its_last_words_and_no_secret() {
     assert!(empty.unwrap_err().starts_with("command must name a program"));
 }
 
+/// The test runs itself again, with the variable set.
+#[test]
+fn it_gets_the_daemons_proxy() {
+    let Ok(proxy) = std::env::var("ALL_PROXY") else {
+        let again = Command::new(std::env::current_exe().unwrap())
+            .args(["--exact", "chat::bridge::it_gets_the_daemons_proxy"])
+            .env("ALL_PROXY", "socks5h://proxy.invalid")
+            .output()
+            .unwrap();
+        assert!(again.status.success(), "{}", String::from_utf8_lossy(&again.stdout));
+        return;
+    };
+    let mut host = shell(r#"echo "$ALL_PROXY" > proxy; cat > input"#);
+    host.listen();
+    assert_eq!(lines(&host, "proxy", 1), [proxy]);
+}
+
 /// It ignores both SIGTERM and the end of its input, and so does its child.
 const STUBBORN: &str = r#"trap '' TERM; sleep 600 & printf '%s\n' $$ $! > "$0"; wait"#;
 
