@@ -1,8 +1,9 @@
 //! Pushing a Ticket's branch: only that branch, only forward, and only if it is ours.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,8 @@ use crate::text;
 /// In a checkout on this machine: add the branch and do nothing else, whatever its settings say.
 const LOCAL_RECEIVER: &str = "--receive-pack=git -c receive.denyCurrentBranch=refuse \
                               -c receive.autoGc=false receive-pack";
+/// Git holds the lock of a branch for a moment, so one of this age has been left behind.
+const LOCK_LIFE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Published {
@@ -176,6 +179,9 @@ async fn push(
     if output.status.success() {
         return Ok(());
     }
+    if let Some(folder) = &origin.folder {
+        clear_stale_lock(folder, name).await;
+    }
     let url = &origin.url;
     let rejection = output.value.lines().find_map(|line| line.split_once("[remote rejected] "));
     let raced = ["cannot lock ref", "failed to update ref", "unpacker error", "unable to"];
@@ -191,4 +197,16 @@ async fn push(
         )),
         _ => remote.failure("push to", &output.stderr),
     })
+}
+
+/// A repository on this machine is written by our own git, which ends with the daemon. A lock that
+/// it leaves on our branch would refuse every later push.
+async fn clear_stale_lock(repository: &Path, name: &str) {
+    let lock = format!("refs/heads/{name}.lock");
+    let found = Git::as_operator(repository).args(["rev-parse", "--git-path", &lock]).text().await;
+    let Ok(lock) = found.map(|path| repository.join(path.trim_end_matches('\n'))) else { return };
+    let made = lock.metadata().and_then(|it| it.modified());
+    if made.is_ok_and(|made| made.elapsed().is_ok_and(|age| age > LOCK_LIFE)) {
+        fs::remove_file(lock).ok();
+    }
 }

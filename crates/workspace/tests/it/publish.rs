@@ -27,6 +27,22 @@ async fn only_the_branch_is_added_to_the_operators_checkout() {
 }
 
 #[tokio::test]
+async fn a_lock_that_a_killed_push_left_on_its_branch_is_cleared_once_it_is_old() {
+    let rig = Rig::new();
+    let workspace = rig.open("1-a").await;
+    let change = sealed(&workspace, "echo two >a.txt").await;
+    let publish = async || rig.publish(&workspace, &change).await;
+    rig.origin("mkdir .git/refs/heads/agent; touch .git/refs/heads/agent/1-a.lock");
+    for _ in 0..2 {
+        assert!(matches!(publish().await, Err(workspace::Error::Passing(_))));
+    }
+    rig.origin("cd .git/refs/heads; touch -d '1 minute ago' agent/1-a.lock trunk.lock");
+    assert!(matches!(publish().await, Err(workspace::Error::Passing(_))));
+    assert_eq!(publish().await, Ok(Pushed));
+    assert_eq!(rig.origin("find .git -name '*.lock'"), ".git/refs/heads/trunk.lock");
+}
+
+#[tokio::test]
 async fn a_branch_that_is_not_ours_is_never_moved() {
     let rig = Rig::new();
     let base = rig.origin("git branch agent/1-a; git rev-parse HEAD");
