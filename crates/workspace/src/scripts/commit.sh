@@ -25,7 +25,9 @@ fi
 # The new objects must outlast this script.
 [ -d "$real" ] || rm -f "$real"
 mkdir -p "$real/objects/info"
-printf %s "$shared" >"$real/objects/info/alternates"
+# By a rename, or a crash could leave the checkout without its history.
+printf %s "$shared" >"$real/objects/info/alternates.lock"
+mv -f "$real/objects/info/alternates.lock" "$real/objects/info/alternates"
 export GIT_OBJECT_DIRECTORY="$real/objects"
 
 git -c advice.addEmbeddedRepo=false add --all
