@@ -1,8 +1,10 @@
 //! The real binary with a home of its own, and nothing of the caller's environment but `PATH`.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::Once;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -42,6 +44,7 @@ impl From<std::process::Output> for Ran {
 
 impl Installation {
     pub fn new(binary: impl Into<PathBuf>) -> Self {
+        remember_panics();
         let this = Self {
             binary: binary.into(),
             env: Vec::new(),
@@ -177,12 +180,32 @@ impl Installation {
     }
 }
 
+thread_local! {
+    static PANIC: Cell<String> = const { Cell::new(String::new()) };
+}
+
+fn remember_panics() {
+    static HOOKED: Once = Once::new();
+    HOOKED.call_once(|| {
+        let usual = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            PANIC.set(panic.to_string().chars().take(1_000).collect());
+            usual(panic);
+        }));
+    });
+}
+
 impl Drop for Installation {
     fn drop(&mut self) {
         self.kill();
         if std::thread::panicking() {
             eprintln!("The daemon's log:\n{}", self.log());
-            eprintln!("T-1:\n{}", self.run(&["ticket", "log", "T-1"]).stdout);
+            let open = self.run(&["tickets"]).stdout;
+            let mut ids = open.lines().filter_map(|line| line.split(' ').next());
+            let id = ids.find(|id| id.starts_with("T-")).unwrap_or("T-1");
+            eprintln!("{id}:\n{}", self.run(&["ticket", "log", id]).stdout);
+            // A report that keeps only the end of the output must still say what failed.
+            eprintln!("{open}{}\n{}", self.run(&["status"]).stdout, PANIC.take());
         }
         // An overlay leaves a folder that even its owner may not enter.
         let _ = Command::new("chmod").args(["-Rf", "u+rwX"]).arg(self.root.path()).status();
