@@ -134,7 +134,13 @@ impl FromStr for HostPattern {
         let host = Host::parse(host)
             .filter(|host| !wildcard || matches!(host, Host::Name(_)))
             .ok_or_else(bad)?;
-        if port.is_none() && !wildcard && !host.loopback().is_empty() {
+        let is_loopback = !wildcard && !host.loopback().is_empty();
+        if is_loopback && port.is_some_and(|port| port < 1024) {
+            return Err(format!(
+                "{text:?} cannot be reached from a sandbox; have that service listen on a port from 1024 up"
+            ));
+        }
+        if is_loopback && port.is_none() {
             return Err(format!(
                 "{text:?} would open every service on this machine, the panel too; add a port, as in \"{host}:8080\""
             ));
@@ -211,6 +217,7 @@ mod tests {
             "a.com:x",
             "u@a.com",
             "::1",
+            "localhost:80",
         ];
         for text in bad.into_iter().chain(["10.0.0.0/8", ".a.com", "localhost", "127.0.0.1"]) {
             assert!(text.parse::<HostPattern>().is_err(), "{text}");

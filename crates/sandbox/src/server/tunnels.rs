@@ -15,7 +15,7 @@ use crate::protocol::{Env, MAX_TUNNELS, Reply, Tunnel};
 pub fn listen(link: &Link, forwards: &[SocketAddr]) -> io::Result<Env> {
     let room = Arc::new(Semaphore::new(MAX_TUNNELS));
     for &address in forwards {
-        // A port below 1024, or IPv6 where there is none, stays reachable through the proxy alone.
+        // A mirror's port below 1024, or IPv6 where there is none, stays reachable through the proxy alone.
         if let Ok(listener) = bind(address) {
             tokio::spawn(accept(listener, link.clone(), room.clone(), move |_| {
                 Tunnel::Forward(address)
