@@ -130,7 +130,8 @@ fn no_match(text: &[u8], old: &str, new: &str) -> String {
     let squeezed: Vec<u8> = solid().map(|at| text[at]).collect();
     let wanted: String = old.split_ascii_whitespace().collect();
     let readable = String::from_utf8_lossy(text);
-    if let Some(start) = memmem::find(&squeezed, wanted.as_bytes()).and_then(|at| solid().nth(at)) {
+    let found = memmem::find(&squeezed, wanted.as_bytes()).filter(|_| !wanted.is_empty());
+    if let Some(start) = found.and_then(|at| solid().nth(at)) {
         let found = quote(&readable, line_at(text, start), old.trim());
         return format!("`old` differs in whitespace (tabs, spaces or line breaks) from {found}");
     }
@@ -209,6 +210,7 @@ mod tests {
             ),
             ("}\r\naaa", "CRLF"),
             ("unheard of", "Nothing is like it"),
+            ("  \t", "was not found"),
             ("", "is empty"),
         ] {
             let why = replace(content, old, "new").unwrap_err();

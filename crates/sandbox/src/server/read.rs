@@ -97,6 +97,9 @@ fn line(reader: &mut impl BufRead) -> io::Result<Option<String>> {
     if reader.take(LINE_BYTES as u64).read_until(b'\n', &mut bytes)? == 0 {
         return Ok(None);
     }
+    if !bytes.ends_with(b"\n") && reader.fill_buf()?.starts_with(b"\n") {
+        reader.read_until(b'\n', &mut bytes)?;
+    }
     let rest = if bytes.ends_with(b"\n") { 0 } else { reader.skip_until(b'\n')? };
     let torn = if rest > 0 { clip::torn_end(&bytes) } else { 0 };
     let mut line = String::from_utf8_lossy(&bytes[..bytes.len() - torn]).into_owned();

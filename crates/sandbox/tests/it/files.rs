@@ -51,6 +51,8 @@ async fn read_cuts_a_long_line_between_characters() {
     host.put("root/repo/prose", "字".repeat(2000));
     let sandbox = host.start().await;
     assert_has(&text(&sandbox, "prose", None, None).await, "字[2001 more bytes");
+    host.put("root/repo/full", "x".repeat(4000) + "\nnext\n");
+    assert!(!text(&sandbox, "full", None, None).await.contains("more bytes"));
 }
 
 #[tokio::test]
