@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
 use reqwest::header::{
-    CONNECTION, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE,
+    CONNECTION, HeaderMap, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE,
 };
 use reqwest::{StatusCode, Upgraded, Url};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -28,6 +28,11 @@ pub trait Wire: Send + Sync {
     fn hear(&mut self, frame: Frame) -> Heard;
     fn ping(&self) -> Frame;
     fn ping_interval(&self) -> Duration;
+
+    /// What the answer to a refused handshake says of the cause.
+    fn refusal(&self, _headers: &HeaderMap) -> Option<String> {
+        None
+    }
 }
 
 pub enum Heard {
@@ -63,7 +68,7 @@ impl Link {
     /// `address` grants access, so no error repeats it. The handshake goes through the HTTP client
     /// so that the operator's proxy and certificates apply.
     pub async fn open(api: &Api, address: &str, wire: impl Wire + 'static) -> Result<Self> {
-        let upgraded = timeout(TIMEOUT, upgrade(api, address)).await;
+        let upgraded = timeout(TIMEOUT, upgrade(api, address, &wire)).await;
         let upgraded = upgraded.unwrap_or_else(|_| Err("it timed out".into()));
         let upgraded =
             upgraded.map_err(|why| Fault::Passing(format!("cannot open the socket: {why}")))?;
@@ -132,7 +137,7 @@ impl Link {
     }
 }
 
-async fn upgrade(api: &Api, address: &str) -> Result<Upgraded, String> {
+async fn upgrade(api: &Api, address: &str, wire: &impl Wire) -> Result<Upgraded, String> {
     let mut url = Url::parse(address).map_err(|_| "the platform gave no address for it")?;
     let scheme = match url.scheme() {
         "wss" => "https",
@@ -151,7 +156,9 @@ async fn upgrade(api: &Api, address: &str) -> Result<Upgraded, String> {
     if response.status() != StatusCode::SWITCHING_PROTOCOLS
         || accept.is_none_or(|accept| *accept != derive_accept_key(key.as_bytes()))
     {
-        return Err(format!("the server did not accept it (HTTP {})", response.status()));
+        let cause =
+            wire.refusal(response.headers()).map(|it| format!(": {it}")).unwrap_or_default();
+        return Err(format!("the server did not accept it (HTTP {}){cause}", response.status()));
     }
     response.upgrade().await.map_err(web::cause)
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use prost::Message as _;
 use reqwest::Url;
+use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use super::message;
@@ -107,6 +108,12 @@ impl LongConnection {
 }
 
 impl Wire for LongConnection {
+    fn refusal(&self, headers: &HeaderMap) -> Option<String> {
+        let said = |name| Some(domain::text::line(headers.get(name)?.to_str().ok()?, 200));
+        let code = said("handshake-autherrcode").map(|code| format!(" (code {code})"));
+        Some(said("handshake-msg")? + &code.unwrap_or_default())
+    }
+
     fn hear(&mut self, frame: Frame) -> Heard {
         let Frame::Binary(bytes) = frame else { return Heard::Nothing };
         let Ok(mut packet) = Packet::decode(bytes) else { return Heard::Nothing };

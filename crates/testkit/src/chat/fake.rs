@@ -203,6 +203,11 @@ pub trait FakeChat: Send + Sync {
         self.server().lock().faults.refusing_connections = on;
     }
 
+    /// While on, a socket's address is given out and then not honoured.
+    fn refuse_handshakes(&self, on: bool) {
+        self.server().lock().faults.refusing_handshakes = on;
+    }
+
     /// While on, what happens raises no event, now or later. History has it all.
     fn lose_events(&self, on: bool) {
         self.server().lock().faults.losing_events = on;

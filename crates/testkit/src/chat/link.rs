@@ -176,7 +176,8 @@ pub async fn upgrade(
 ) -> Response {
     let query = pairs(query.unwrap_or_default().as_bytes());
     let mut state = shared.lock();
-    if !state.link.tickets.remove(query["ticket"].as_str().unwrap_or_default()) {
+    let is_valid = state.link.tickets.remove(query["ticket"].as_str().unwrap_or_default());
+    if !is_valid || state.faults.refusing_handshakes {
         return state.platform.stale_ticket().into_response();
     }
     drop(state);

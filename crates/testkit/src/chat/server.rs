@@ -83,6 +83,7 @@ pub(crate) struct Faults {
     pub second_page_fails: bool,
     pub page_limit: Option<usize>,
     pub refusing_connections: bool,
+    pub refusing_handshakes: bool,
     pub losing_events: bool,
     pub frame_parts: Option<usize>,
     pub group_messages_withheld: bool,

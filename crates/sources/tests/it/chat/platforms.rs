@@ -30,6 +30,15 @@ fn an_address_that_would_carry_secrets_in_the_clear_is_refused() {
 }
 
 #[test]
+fn feishu_says_why_it_refuses_a_socket() {
+    let (fake, mut rig) = rig(FakeFeishu::start());
+    rig.start();
+    fake.refuse_handshakes(true);
+    fake.drop_sockets();
+    rig.problem("(HTTP 403 Forbidden): forbidden");
+}
+
+#[test]
 fn feishu_joins_split_frames() {
     let (fake, mut rig) = rig(FakeFeishu::start());
     rig.start();
