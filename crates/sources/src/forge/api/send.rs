@@ -60,7 +60,7 @@ impl Call<'_> {
     async fn follow(&self, token: Option<&SecretString>, timeout: Duration) -> Result<Response> {
         let api = self.api;
         let client = api.client.get_or_try_init(|| web::client(&api.base)).await;
-        let client = client.map_err(Fault::Passing)?;
+        let mut client = client.map_err(Fault::Passing)?.clone();
         let _slot = api.slots.acquire().await;
         let mut url = self.url.clone();
         for _ in 0..=REDIRECTS {
@@ -83,6 +83,10 @@ impl Call<'_> {
             let is_safe = next.scheme() == "https" || next.scheme() == api.base.scheme();
             if !is_safe || (self.body.is_some() && next.origin() != self.url.origin()) {
                 return Err(Fault::Refused(self.says("a redirect that is not safe to follow")));
+            }
+            // Another server may need the certificates or the proxy that a local forge does not.
+            if next.origin() != url.origin() {
+                client = web::client(&next).await.map_err(Fault::Passing)?;
             }
             url = next;
         }
