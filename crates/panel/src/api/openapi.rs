@@ -51,7 +51,7 @@ fn describe(route: &Route, schemas: &mut SchemaGenerator) -> Value {
     if !route.method.is_safe() {
         let too_large = format!("The body is over {} MiB.", BODY_BYTES >> 20);
         operation.fails(StatusCode::PAYLOAD_TOO_LARGE, &too_large);
-        operation.fails(StatusCode::SERVICE_UNAVAILABLE, "The disk is full.");
+        operation.fails(StatusCode::SERVICE_UNAVAILABLE, "The store's disk is full.");
     }
     let Operation { mut value, parameters, .. } = operation;
     value["parameters"] = parameters.into();
