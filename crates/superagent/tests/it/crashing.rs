@@ -114,11 +114,15 @@ fn two_hundred_kills_during_fifty_requests_lose_and_repeat_nothing() {
     team.no_processes();
 
     team.start();
+    // One wait for each, since a slow machine has both the longest backlog and the slowest work.
+    for count in 1..=2 * REQUESTS {
+        until(&format!("reply {count}"), || (dev.files("out").len() >= count).then_some(()));
+    }
     until("every request to end", || {
         let status = team.json(&["status"]);
         let idle =
             status["tickets"] == json!({}) && status["effects"] == 0 && status["candidates"] == 0;
-        (idle && dev.files("in").is_empty() && dev.replies().len() >= 2 * REQUESTS).then_some(())
+        (idle && dev.files("in").is_empty()).then_some(())
     });
     team.kill();
     team.no_processes();
