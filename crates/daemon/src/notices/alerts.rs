@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use domain::speech::notices::{self, Trouble};
-use domain::{Audience, Reply, ReplyKind, back_off};
+use domain::{Audience, Reply, ReplyKind, Stage, TicketId, back_off};
 use jiff::Timestamp;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use settings::Conversation;
-use store::{Outbound, Tx};
+use store::{Happening, Outbound, Tx};
 use tokio::time::{Instant, timeout};
 
 use super::episodes::Episodes;
@@ -24,6 +25,8 @@ use crate::{Problem, watchdog};
 const OPERATOR: &str = "operator";
 /// Then a notice no longer waits for the store.
 const STORE_PATIENCE: Duration = Duration::from_secs(5);
+/// More than a failed launch adds to a timeline.
+const NOTES_OF_A_TRY: u32 = 10;
 
 /// The problems that a conversation has heard of, and not yet of their end.
 #[derive(Clone, Serialize, Deserialize)]
@@ -62,9 +65,10 @@ async fn keep_told(
     let mut episodes = Episodes::new(told.unwrap_or_default());
     let (mut observed, mut unsent, mut unstored) = (Instant::now(), Vec::new(), false);
     loop {
+        let present = troubles(shared).await;
         let after = shared.config().settings.operator.after;
         let passed = std::mem::replace(&mut observed, Instant::now()).elapsed();
-        let news = episodes.observe(passed, &troubles(shared), after);
+        let news = episodes.observe(passed, &present, after);
         let messages = [
             (&news.begun, ReplyKind::Problem, notices::troubled(*language, &news.begun)),
             (&news.over, ReplyKind::Recovery, notices::recovered(*language, &news.over)),
@@ -118,14 +122,51 @@ fn record(tx: &Tx, told: &Told, notices: Vec<Reply>) -> store::Result<()> {
     tx.set_mark(OPERATOR, told)
 }
 
-fn troubles(shared: &Shared) -> BTreeSet<Trouble> {
-    let problems = shared.problems.list().into_iter().filter(|it| it.part != OPERATOR);
-    let no_model = shared.config().models.is_err().then_some(Trouble::Model);
-    problems.map(trouble).chain(no_model).collect()
+/// What fails for the very cause that a Source gives, such as a dead token, is that Source's trouble.
+async fn troubles(shared: &Shared) -> BTreeSet<Trouble> {
+    let problems = shared.problems.list();
+    let of_sources = problems.iter().filter(|it| it.part.starts_with(SOURCES));
+    let causes: Vec<String> = of_sources.map(|it| it.text.clone()).collect();
+    let mut troubles = BTreeSet::new();
+    for problem in problems {
+        let is_explained = match trouble(&problem) {
+            Trouble::Replies(_) | Trouble::Pushes => gives_any(&problem.text, &causes),
+            Trouble::Workers if !causes.is_empty() => {
+                let causes = causes.clone();
+                let read = shared.readers.read(move |tx| all_held_up_by(tx, &causes));
+                matches!(timeout(STORE_PATIENCE, read).await, Ok(Ok(true)))
+            }
+            _ => false,
+        };
+        if !is_explained && problem.part != OPERATOR {
+            troubles.insert(trouble(&problem));
+        }
+    }
+    troubles.extend(shared.config().models.is_err().then_some(Trouble::Model));
+    troubles
+}
+
+fn gives_any(text: &str, causes: &[String]) -> bool {
+    causes.iter().any(|cause| text.ends_with(cause.as_str()))
+}
+
+/// Why a Ticket cannot start is only in its notes.
+fn all_held_up_by(tx: &Tx, causes: &[String]) -> store::Result<bool> {
+    for id in tx.tickets_in(&Stage::Undelivered.to_string(), TicketId(i64::MAX), u32::MAX)? {
+        let latest = tx.timeline_before::<IgnoredAny>(id, i64::MAX, NOTES_OF_A_TRY)?;
+        let is_explained = latest.iter().any(|it| match &it.happening {
+            Happening::Note(note) => gives_any(note, causes),
+            _ => false,
+        });
+        if !is_explained {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// What follows a slash in a part's name is a place, which is not for other conversations.
-fn trouble(Problem { part, text, .. }: Problem) -> Trouble {
+fn trouble(Problem { part, text, .. }: &Problem) -> Trouble {
     let part = part.split('/').next().unwrap_or_default();
     if let Some(source) = part.strip_prefix(SOURCES) {
         return Trouble::Source(source.into());
@@ -135,7 +176,7 @@ fn trouble(Problem { part, text, .. }: Problem) -> Trouble {
     }
     match part {
         "disk" => Trouble::Disk,
-        "store" if text == store::Error::Full.to_string() => Trouble::Disk,
+        "store" if *text == store::Error::Full.to_string() => Trouble::Disk,
         "store" => Trouble::Store,
         "settings" => Trouble::Settings,
         "model" | "model.eval" | "model.worker" => Trouble::Model,

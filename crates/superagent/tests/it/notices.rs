@@ -120,6 +120,30 @@ fn a_key_file_that_is_missing_is_told_and_its_return_is_noticed() {
     team.complete(&model);
 }
 
+#[test]
+fn a_dead_forge_token_is_told_once_whatever_it_holds_up() {
+    let (mut project, model) = github::project("");
+    let token = project.hub.token("agent");
+    fs::write(project.home().join("hub.token"), &token).unwrap();
+    project.widgets.set_private(true);
+    project.set_up(&format!("token = {{ file = 'hub.token' }}\n{OPS}after_seconds = 0.5"));
+    project.listen();
+    project.widgets.open_issue("alice", "Typo", "@agent please fix the greeting.");
+    let eval = model.eval();
+    project.hub.revoke(&token);
+    has(notice(&project, "problem"), "Messages on `github` may not be heard.");
+
+    eval.say(accept("Fix the typo"));
+    let problems = project.problems(3);
+    has(&problems, "cannot send a reply");
+    has(&problems, "cannot start T-1");
+    // Those two would fall due before a later problem does.
+    project.configure("[");
+    let told = notice(&project, "problem");
+    has(&told, "The settings are invalid");
+    assert_eq!(told.matches("\n- ").count(), 1, "{told}");
+}
+
 /// A digest for `ops` at this moment of the day, nine hours east of UTC.
 fn digest_at(time: Timestamp, more: &str) -> String {
     let at = Offset::constant(9).to_datetime(time).time();
