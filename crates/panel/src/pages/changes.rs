@@ -21,13 +21,21 @@ struct File<'a> {
     header: Vec<&'a str>,
 }
 
-/// Not live, since each diff runs git in the sandbox.
+/// Only the heading is live, and is fetched without the diff, since each runs git in the sandbox.
 pub async fn page(v: Visit, Path(id): Path<String>) -> Answer {
     let (v, id) = (&v, v.id(&id)?);
     let ticket = ticket::find(v, id).await?;
+    let standing = html! {
+        div #standing data-live data-source={"/tickets/" (id) "/changes?only=heading"} {
+            (ticket::heading(v, &ticket, true))
+        }
+    };
+    if v.parameter("only").is_some() {
+        return v.page(Section::Execution).titled(id).show(standing).await;
+    }
     let diff = v.panel.daemon.call::<String>(Request::Diff(id)).await;
     let content = html! {
-        div #standing data-live { (ticket::heading(v, &ticket, true)) }
+        (standing)
         @match &diff {
             Err(error) => (ui::notice(Tone::Plain, v.explain(&format!("{error:#}")))),
             Ok(diff) if diff.trim().is_empty() => (ui::empty(Icon::BRANCH, v.t("No changes", "没有改动"), v.t(

@@ -104,6 +104,23 @@ fn a_diff_names_what_is_new_moved_or_gone() {
 }
 
 #[test]
+fn an_open_diff_follows_its_ticket_and_is_not_made_again() {
+    let (team, model) = start("");
+    let worker = team.begin(&model).then(fix());
+    let tab = Tab::sign_in(&team);
+    tab.go("/tickets/T-1/changes");
+    worker.say(report("question", "Hello or Hi?"));
+    tab.sees("Hello or Hi?");
+    has(tab.text(), "+Hello");
+    let fetched =
+        "performance.getEntriesByType('resource').filter(it => it.name.includes('/changes'))";
+    tab.until(&format!("{fetched}.length > 0"));
+    tab.go(tab.eval(&format!("{fetched}[0].name.slice(origin.length)")).as_str().unwrap());
+    tab.sees("Hello or Hi?");
+    lacks(tab.text(), "+Hello");
+}
+
+#[test]
 fn what_is_typed_is_sent_once_and_not_lost_by_leaving() {
     let (team, model) = start("");
     let _worker = team.begin(&model);
