@@ -6,6 +6,10 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, TextMergeStream};
 
 /// What is nested deeper is shown as its text alone.
 const DEPTH: usize = 24;
+/// Markdown takes a line such as `[ERROR]: timeout` for a link's definition, and shows none of it.
+/// So the parser gets a noncharacter between these two.
+const DEFINING: &str = "]:";
+const PARTED: &str = "]\u{fdd0}:";
 
 type Events<'a> = TextMergeStream<'a, Parser<'a>>;
 
@@ -24,20 +28,24 @@ fn parse(text: &str) -> Events<'_> {
 }
 
 pub fn prose(text: &str) -> Markup {
-    html! { div.prose dir="auto" { (children(&mut parse(text), Within::default())) } }
+    let text = text.replace(DEFINING, PARTED);
+    let mut inner = children(&mut parse(&text), Within::default());
+    inner.0 = inner.0.replace(PARTED, DEFINING);
+    html! { div.prose dir="auto" { (inner) } }
 }
 
 /// Its first words as one line, without their markup.
 pub fn gist(markdown: &str, chars: usize) -> String {
     let mut words = String::new();
-    for event in parse(text::head(markdown, 2 * chars)) {
+    let start = text::head(markdown, 2 * chars).replace(DEFINING, PARTED);
+    for event in parse(&start) {
         words += match &event {
             Event::Text(it) | Event::Code(it) | Event::Html(it) | Event::InlineHtml(it) => it,
             Event::Start(_) | Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link) => "",
             _ => " ",
         };
     }
-    text::line(&words, chars)
+    text::line(&words.replace(PARTED, DEFINING), chars)
 }
 
 pub fn is_web_link(url: &str) -> bool {
@@ -70,7 +78,7 @@ fn children(events: &mut Events, within: Within) -> Markup {
                 };
                 element(&tag, children(events, inside), within.table_head)
             }
-            Event::Text(text) if !within.literal => linked(&text),
+            Event::Text(text) if !within.literal => linked(&text.replace(PARTED, DEFINING)),
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => html! { (*text) },
             Event::Code(text) => html! { code { (*text) } },
             Event::SoftBreak | Event::HardBreak => html! { br; },
@@ -143,6 +151,16 @@ mod tests {
             prose("见：https://a.example/b_c_d。(http://e.example/f). `https://g.example`").0;
         assert!(html.contains(">https://a.example/b_c_d</a>。"), "{html}");
         assert!(html.contains(">http://e.example/f</a>). <code>https://g"), "{html}");
+    }
+
+    #[test]
+    fn a_line_that_looks_like_a_links_definition_is_shown() {
+        let text = "[ERROR]: timeout\n\n[ERROR]: http://[::1]:80/a\n\n`a[0]: b`";
+        let html = prose(text).0;
+        for part in ["<p>[ERROR]: timeout</p>", ">http://[::1]:80/a</a>", "<code>a[0]: b</code>"] {
+            assert!(html.contains(part), "{part} is not in {html}");
+        }
+        assert_eq!(gist(text, 80), "[ERROR]: timeout [ERROR]: http://[::1]:80/a a[0]: b");
     }
 
     #[test]
