@@ -35,7 +35,7 @@ impl Tx<'_> {
         self.tallies("states", "")
     }
 
-    pub(crate) fn verdict_counts(&self) -> Result<Counts> {
+    pub fn verdict_counts(&self) -> Result<Counts> {
         self.tallies("verdicts", "")
     }
 

@@ -79,6 +79,11 @@ pub fn decision(tx: &Tx, id: DecisionId) -> Result<Option<DecisionDetail>> {
     }))
 }
 
+/// Of those that can be listed, which the pruned ones cannot.
+pub fn decision_counts(tx: &Tx) -> Result<BTreeMap<Verdict, u64>> {
+    tx.verdict_counts().map(by_verdict)
+}
+
 pub(super) fn by_verdict(counts: Counts) -> BTreeMap<Verdict, u64> {
     counts.into_iter().filter_map(|(name, count)| Some((name.parse().ok()?, count))).collect()
 }

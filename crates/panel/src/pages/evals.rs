@@ -15,7 +15,8 @@ pub async fn list(v: Visit) -> Answer {
     let wanted = query.clone();
     let page = v.read(move |tx| views::decision_list(tx, &wanted)).await?;
     let metrics = v.panel.daemon.metrics().await.map_err(|error| v.broken(error))?;
-    let (all, open) = (metrics.decisions.values().sum(), metrics.unsettled.values().sum());
+    let counts = v.read(views::decision_counts).await?;
+    let (all, open) = (counts.values().sum(), metrics.unsettled.values().sum());
     let mut tabs = vec![
         (
             "/evals".to_owned(),
@@ -28,7 +29,7 @@ pub async fn list(v: Visit) -> Answer {
             query.unsettled,
         ),
     ];
-    tabs.extend(metrics.decisions.iter().map(|(&verdict, &count)| {
+    tabs.extend(counts.iter().map(|(&verdict, &count)| {
         let name = parts::counted(words::verdict(v, verdict).name, count);
         (format!("/evals?verdict={verdict}"), name, query.verdict == Some(verdict))
     }));

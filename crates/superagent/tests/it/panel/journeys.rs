@@ -175,6 +175,23 @@ fn a_decision_is_explained_evaluated_again_rejected_and_approved() {
 }
 
 #[test]
+fn pruned_decisions_are_not_counted_on_the_tabs() {
+    let (team, model) = start("");
+    for id in ["old", "new"] {
+        team.post(json!({"id": id, "to": "agent", "text": "What time is it?"}));
+        model.eval().say(decide(json!({"action": "answer", "text": "Noon."})));
+        team.expect("answer");
+    }
+    team.quiet(&model);
+    team.change("retention.message_days = 1e-6");
+    until("the message to be pruned", || (team.json(&["why", "old"]) == json!([])).then_some(()));
+    let tab = Tab::sign_in(&team);
+    tab.go("/evals");
+    let counts = "[...document.querySelectorAll('.tabs .count')].map(it => it.textContent)";
+    assert_eq!(tab.eval(counts), json!(["1", "0", "1"]));
+}
+
+#[test]
 fn messages_are_found_by_their_words_in_three_languages_and_by_their_link() {
     let (team, _model) = start("");
     let texts =
