@@ -199,7 +199,8 @@ fn show(tx: &Tx, id: TriggerId, shorten: impl FnOnce(&str) -> String) -> Result<
 
 /// The start of a message or, where the query's first word comes later, the part around that.
 fn excerpt(whole: &str, query: &str) -> String {
-    let word = query.split_whitespace().next().map(str::to_ascii_lowercase);
+    let mut words = query.split(|c: char| c.is_whitespace() || c == '"');
+    let word = words.find(|it| !it.is_empty()).map(str::to_ascii_lowercase);
     let searched = text::head(whole, store::SEARCHED_CHARS);
     match word.and_then(|word| searched.to_ascii_lowercase().find(&word)) {
         Some(at) if at > text::head(whole, LISTED_CHARS * 2 / 3).len() => {
@@ -207,5 +208,13 @@ fn excerpt(whole: &str, query: &str) -> String {
             format!("…{}", text::clip(&whole[start..], LISTED_CHARS))
         }
         _ => text::clip(whole, LISTED_CHARS),
+    }
+}
+
+#[test]
+fn an_excerpt_has_the_word_that_was_asked_for_in_quotes_too() {
+    let whole = format!("{}How is T-12 going?", "Some words. ".repeat(50));
+    for query in ["t-12 going", "\"T-12\""] {
+        assert!(excerpt(&whole, query).ends_with("How is T-12 going?"), "{query}");
     }
 }
