@@ -108,6 +108,8 @@ pub fn add(operator: &Operator, kit: &mut Kit) {
 
 /// Shows the folders on PATH, their installations, and what the links in them lead to.
 pub fn programs(home: &Path, kit: &mut Kit) {
+    // It is compared with real paths.
+    let home = home.canonicalize().unwrap_or_else(|_| home.into());
     let (mut waiting, mut seen) = (kit.path.clone(), BTreeSet::new());
     while let Some(folder) = waiting.pop() {
         let Ok(real) = folder.canonicalize() else { continue };
@@ -121,7 +123,7 @@ pub fn programs(home: &Path, kit: &mut Kit) {
             continue;
         }
         if let Some(prefix) = real.parent().filter(|_| is_bin(&real) && !is_system(&real)) {
-            installation(prefix, home, kit);
+            installation(prefix, &home, kit);
         }
         let links =
             entries(&real).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
@@ -141,7 +143,7 @@ pub fn programs(home: &Path, kit: &mut Kit) {
 }
 
 fn installation(prefix: &Path, home: &Path, kit: &mut Kit) {
-    if prefix == home.join(".local") {
+    if home.join(".local").canonicalize().is_ok_and(|local| local == prefix) {
         // Its `share` holds every application's data.
         kit.show.push(prefix.join("lib"));
     } else if INSTALLATION_SIGNS.iter().any(|sign| prefix.join(sign).exists()) {

@@ -55,6 +55,24 @@ async fn toolchains_in_the_home_work_without_the_credentials_beside_them() {
 }
 
 #[tokio::test]
+async fn a_home_behind_a_link_shows_no_more_than_any_other() {
+    let mut host = Host::new(Kind::Bubblewrap);
+    program(&host, "bin/one", "printf 1");
+    program(&host, "disk/bin/two", "printf 2");
+    host.put("operator/share/notes", "hunter2");
+    host.put("operator/disk/share/app/token", "hunter2");
+    symlink("disk", host.path("operator/.local")).unwrap();
+    symlink("operator", host.path("linked")).unwrap();
+    let home = host.path("linked").display().to_string();
+    host.set("HOME", &home);
+    host.set("PATH", &format!("{home}/bin:{home}/.local/bin:{}", std::env::var("PATH").unwrap()));
+
+    let sandbox = host.start().await;
+    assert_eq!(sh(&sandbox, "one; two").await, "12");
+    assert_eq!(leaks(&host, &sandbox).await, "");
+}
+
+#[tokio::test]
 async fn showing_the_whole_home_still_leaves_out_known_credentials() {
     let mut host = Host::new(Kind::Bubblewrap);
     let notes = host.put("operator/notes", "hunter2");
