@@ -30,11 +30,17 @@ const TOML_KEYS: &[&str] = &[
     "registry",
     "local-registry",
     "directory",
+    "git",
+    "branch",
+    "tag",
+    "rev",
     "index",
     "cainfo",
     "url",
     "name",
     "default",
+    "explicit",
+    "format",
     "index-url",
     "extra-index-url",
 ];
@@ -94,7 +100,8 @@ pub fn add(operator: &Operator, tool: Tool, kit: &mut Kit) {
             pip.extend(operator.get("PIP_CONFIG_FILE").map(PathBuf::from));
             add_lines(kit, ".config/pip/pip.conf", "[global]\n", &pip, |key| PIP.contains(&key));
             let uv = [operator.config("uv/uv.toml"), "/etc/uv/uv.toml".into()];
-            add_toml(kit, ".config/uv/uv.toml", &uv, &["index", "index-url", "extra-index-url"]);
+            let wanted = ["index", "index-url", "extra-index-url", "pip"];
+            add_toml(kit, ".config/uv/uv.toml", &uv, &wanted);
         }
         Tool::Go => {
             add_lines(kit, ".config/go/env", "", &[operator.config("go/env")], |key| {

@@ -134,3 +134,17 @@ async fn mirrors_are_carried_over_without_credentials_and_open_to_prepare_alone(
         assert_eq!(output.matches("hello").count(), expected, "{output}");
     }
 }
+
+#[tokio::test]
+async fn sources_and_indexes_keep_their_meaning() {
+    let host = Host::new(Kind::Bubblewrap);
+    let cargo =
+        "[source.fork]\ngit = 'https://git.example/fork'\nrev = 'abc'\nreplace-with = 'm'\n";
+    let uv = "[pip]\nindex-url = 'https://a.example/simple'\n\
+              [[index]]\nname = 'b'\nurl = 'https://b.example'\nexplicit = true\nformat = 'flat'\n";
+    for (name, text) in [(".cargo/config.toml", cargo), (".config/uv/uv.toml", uv)] {
+        host.put(&format!("operator/{name}"), text);
+        let carried = sh(&host.start().await, &format!("cat ~/{name}")).await;
+        assert_eq!(carried.parse::<toml::Table>().unwrap(), text.parse::<toml::Table>().unwrap());
+    }
+}
