@@ -22,7 +22,7 @@ const PIP: &[&str] = &[
 ];
 /// Variables, which Go also reads from a file.
 const GO: &[&str] = &["GOPROXY", "GOSUMDB", "GONOSUMDB", "GONOPROXY", "GOPRIVATE"];
-const UV: &[&str] = &["UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"];
+const UV: &[&str] = &["UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"];
 const NPM_LIKE: &[&str] = &["COREPACK_NPM_REGISTRY", "YARN_NPM_REGISTRY_SERVER"];
 /// Keys at any depth of the tables kept from Cargo's and uv's files.
 const TOML_KEYS: &[&str] = &[
@@ -196,8 +196,13 @@ fn carry(value: &str, kit: &mut Kit) -> String {
 }
 
 fn carry_item(item: &str, kit: &mut Kit) -> String {
-    let (protocol, address) =
-        item.strip_prefix("sparse+").map_or(("", item), |rest| ("sparse+", rest));
+    // Cargo writes `sparse+URL`, and uv `name=URL`.
+    let scheme = item.split_once("://").map_or("", |(scheme, _)| scheme);
+    let start = match scheme.starts_with("sparse+") {
+        true => "sparse+".len(),
+        false => scheme.find('=').map_or(0, |at| at + 1),
+    };
+    let (prefix, address) = item.split_at(start);
     let Some(mut url) = Url::parse(address).ok().filter(|_| address.contains("://")) else {
         if Path::new(item).is_absolute() {
             kit.show.push(item.into());
@@ -215,7 +220,7 @@ fn carry_item(item: &str, kit: &mut Kit) -> String {
     if url.authority().contains('@') || url.query().is_some() {
         let _ = (url.set_username(""), url.set_password(None));
         url.set_query(None);
-        return format!("{protocol}{url}");
+        return format!("{prefix}{url}");
     }
     item.into()
 }
@@ -234,6 +239,8 @@ mod tests {
             ),
             ("sparse+https://alice:secret@a.example/index/", "sparse+https://a.example/index/"),
             ("https://a.example/x?token=secret", "https://a.example/x"),
+            ("corp=https://a.example/x?token=secret", "corp=https://a.example/x"),
+            ("corp=https://alice:secret@a.example/x", "corp=https://a.example/x"),
             ("https://alice:sec,ret@a.example/@acme", ""),
             ("https://a.example/@acme/", "https://a.example/@acme/"),
         ] {

@@ -148,3 +148,10 @@ async fn sources_and_indexes_keep_their_meaning() {
         assert_eq!(carried.parse::<toml::Table>().unwrap(), text.parse::<toml::Table>().unwrap());
     }
 }
+
+#[test]
+fn a_named_index_of_uv_is_a_mirror() {
+    let operator = Operator::new(env(&[("UV_INDEX", "corp=https://a.example/simple")]));
+    let named = operator.package_hosts(&[sandbox::Tool::Python]);
+    assert!(named.iter().any(|host| host.starts_with("a.example")), "{named:?}");
+}
