@@ -92,19 +92,21 @@ pub fn add(operator: &Operator, tool: Tool, kit: &mut Kit) {
             let is_npm = |key: &str| {
                 NPM.contains(&key) || key.starts_with('@') && key.ends_with(":registry")
             };
-            add_lines(kit, ".npmrc", "", &npm, is_npm);
+            add_lines(operator, kit, ".npmrc", "", &npm, is_npm);
         }
         Tool::Python => {
             let old = operator.home().join(".pip/pip.conf");
             let mut pip = vec!["/etc/pip.conf".into(), old, operator.config("pip/pip.conf")];
             pip.extend(operator.get("PIP_CONFIG_FILE").map(PathBuf::from));
-            add_lines(kit, ".config/pip/pip.conf", "[global]\n", &pip, |key| PIP.contains(&key));
+            add_lines(operator, kit, ".config/pip/pip.conf", "[global]\n", &pip, |key| {
+                PIP.contains(&key)
+            });
             let uv = [operator.config("uv/uv.toml"), "/etc/uv/uv.toml".into()];
             let wanted = ["index", "index-url", "extra-index-url", "pip"];
             add_toml(kit, ".config/uv/uv.toml", &uv, &wanted);
         }
         Tool::Go => {
-            add_lines(kit, ".config/go/env", "", &[operator.config("go/env")], |key| {
+            add_lines(operator, kit, ".config/go/env", "", &[operator.config("go/env")], |key| {
                 GO.contains(&key)
             });
         }
@@ -117,6 +119,7 @@ pub fn is_mirror_variable(name: &str) -> bool {
 
 /// Merges the wanted keys of `key = value` files, of which the last wins.
 fn add_lines(
+    operator: &Operator,
     kit: &mut Kit,
     name: &str,
     heading: &str,
@@ -127,7 +130,12 @@ fn add_lines(
     let settings: std::collections::BTreeMap<_, _> =
         texts.flat_map(|text| settings(&text)).collect();
     let kept = settings.iter().filter(|(key, value)| wanted(key) && !value.contains("${"));
-    let lines: String = kept.map(|(key, value)| format!("{key}={}\n", carry(value, kit))).collect();
+    let line = |(key, value): (&String, &String)| {
+        // Inside, `~` is the private home.
+        let value = operator.expand(Path::new(value));
+        format!("{key}={}\n", carry(&value.to_string_lossy(), kit))
+    };
+    let lines: String = kept.map(line).collect();
     if !lines.is_empty() {
         kit.files.push((name.into(), format!("{heading}{lines}")));
     }
@@ -138,13 +146,14 @@ fn settings(text: &str) -> Vec<(String, String)> {
     let is_key = |key: &str| !key.contains("://");
     let mut settings: Vec<(String, String)> = Vec::new();
     for line in text.lines().filter(|line| !line.trim_start().starts_with(['#', ';', '['])) {
-        if let Some((key, value)) = line.split_once('=').filter(|(key, _)| is_key(key)) {
+        let is_indented = line.starts_with([' ', '\t']);
+        let setting = line.split_once('=').filter(|(key, _)| is_key(key));
+        // pip also takes `key: value`.
+        if let Some((key, value)) = setting.or(line.split_once(':').filter(|_| !is_indented)) {
             // pip takes either spelling, but an npm scope is a name.
             let key = if key.starts_with('@') { key.into() } else { key.replace('_', "-") };
             settings.push((key.trim().into(), value.trim().trim_matches('"').into()));
-        } else if let Some((_, value)) =
-            settings.last_mut().filter(|_| line.starts_with([' ', '\t']))
-        {
+        } else if let Some((_, value)) = settings.last_mut().filter(|_| is_indented) {
             *value = format!("{value} {}", line.trim()).trim().into();
         }
     }

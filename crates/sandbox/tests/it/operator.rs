@@ -155,3 +155,18 @@ fn a_named_index_of_uv_is_a_mirror() {
     let named = operator.package_hosts(&[sandbox::Tool::Python]);
     assert!(named.iter().any(|host| host.starts_with("a.example")), "{named:?}");
 }
+
+#[tokio::test]
+async fn pips_file_is_read_as_pip_reads_it() {
+    let host = Host::new(Kind::Bubblewrap);
+    let certificates = host.put("operator/corp.pem", "trusted").display().to_string();
+    let settings = "[global]\ncert = ~/corp.pem\nindex-url: https://a.example/simple\n\
+                    trusted-host:\n  a.example:8443\n";
+    host.put("operator/.config/pip/pip.conf", settings);
+    let sandbox = host.start().await;
+    let carried = sh(&sandbox, "cat ~/.config/pip/pip.conf").await;
+    assert_has(&carried, &format!("cert={certificates}\n"));
+    assert_has(&carried, "index-url=https://a.example/simple\n");
+    assert_has(&carried, "trusted-host=a.example:8443\n");
+    assert_eq!(sh(&sandbox, &format!("cat {certificates}")).await, "trusted");
+}
