@@ -129,8 +129,14 @@ fn start(order: &str) -> Result<(tokio::process::Child, Layout, Option<Tree>)> {
 /// An image's variables are part of its toolchain. But only the host's proxy leads anywhere, and
 /// what is downloaded must land in the home, which is kept with the prepared tree.
 fn is_kept(variable: &str) -> bool {
-    const CACHES: [&str; 4] = ["CARGO_HOME", "GOPATH", "GOMODCACHE", "XDG_CACHE_HOME"];
-    !variable.to_lowercase().ends_with("_proxy") && !CACHES.contains(&variable)
+    #[rustfmt::skip]
+    const CACHES: &[&str] = &[
+        "CARGO_HOME", "GOPATH", "GOMODCACHE", "GOCACHE", "XDG_CACHE_HOME",
+        "NPM_CONFIG_CACHE", "YARN_CACHE_FOLDER", "PIP_CACHE_DIR", "UV_CACHE_DIR",
+    ];
+    // npm and the proxies go by either case.
+    let variable = variable.to_uppercase();
+    !variable.ends_with("_PROXY") && !CACHES.contains(&variable.as_str())
 }
 
 /// One sandbox's folder on a machine, locked while it is in use.
@@ -175,5 +181,20 @@ fn remove(tree: &Path) {
         let mut chmod = std::process::Command::new("chmod");
         let _ = chmod.args(["-R", "u+rwx"]).arg(tree).output();
         let _ = fs::remove_dir_all(tree);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_image_keeps_its_toolchain_but_not_its_caches_or_proxies() {
+        for name in ["RUSTUP_HOME", "GOPROXY", "NPM_CONFIG_REGISTRY"] {
+            assert!(is_kept(name), "{name}");
+        }
+        for name in ["CARGO_HOME", "npm_config_cache", "UV_CACHE_DIR", "https_proxy"] {
+            assert!(!is_kept(name), "{name}");
+        }
     }
 }
