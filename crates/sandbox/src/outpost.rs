@@ -75,7 +75,9 @@ fn answer(reply: Reply<Layout>) {
 
 fn on_a_machine(complaint: &str) -> String {
     let otherwise = "or set confined = false for this machine to run commands unconfined";
-    complaint.replace(bubblewrap::OTHERWISE, otherwise)
+    complaint
+        .replace(bubblewrap::OTHERWISE, otherwise)
+        .replace("sandbox.read", "this machine's `read`")
 }
 
 fn start(order: &str) -> Result<(tokio::process::Child, Layout, Option<Tree>)> {

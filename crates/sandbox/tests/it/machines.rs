@@ -68,7 +68,8 @@ async fn a_fault_of_the_set_up_is_named() {
     let wrong_user = fault(&|it| it.identity_file = others.identity_file.clone()).await;
     assert_has(&wrong_user, "Permission denied");
     assert!(!sshd.home().join(".cache").exists());
-    assert_has(&fault(&|it| it.read = vec!["/no/such".into()]).await, "/no/such");
+    let missing = fault(&|it| it.read = vec!["/no/such".into()]).await;
+    assert_has(&missing, "/no/such, named in this machine's `read`");
 
     // From now on the machine has only the programs that are linked here.
     let bin = sshd.home().join("bin");
