@@ -69,12 +69,19 @@ impl Draft {
     /// counts, and a daemon never sends a new key to an old address.
     pub fn set_secret(&mut self, path: &[&str], name: &str, value: SecretString) -> Result<()> {
         let old = value_at(&self.before.values(), path).clone();
-        let held = old["file"].as_str().map(|file| Secret::File(self.home.path().join(file)));
-        let held = held.and_then(|it| settings::reveal(&it).ok());
+        let own = old["file"].as_str().map(|file| Secret::File(self.home.path().join(file)));
+        let held = own.as_ref().and_then(|it| settings::reveal(it).ok());
         if held.is_some_and(|held| held.expose_secret() == value.expose_secret()) {
             return self.set(path, old);
         }
-        let is_taken = |name: &str| self.folder().join(name).symlink_metadata().is_ok();
+        // A lost file is still named, so it is made again only for its own, unchanged settings.
+        let before = self.before.settings(self.home.path())?;
+        let mut named = before.secrets();
+        named.retain(|&secret| !self.edits.is_empty() || Some(secret) != own.as_ref());
+        let is_taken = |name: &str| {
+            let file = self.folder().join(name);
+            file.symlink_metadata().is_ok() || named.contains(&&Secret::File(file))
+        };
         let name = super::free_name(name, is_taken);
         self.secrets.insert(self.folder().join(&name), value);
         self.set(path, json!({"file": format!("{SECRETS}/{name}")}))

@@ -235,3 +235,14 @@ fn each_kind_with_a_server_demands_its_address_or_has_the_usual_one_in_its_schem
         }
     }
 }
+
+#[test]
+fn a_new_secret_never_takes_the_name_of_a_lost_one() {
+    let mut new = Newcomer::new();
+    new.accept(ON_GITHUB);
+    new.append("[model.eval]\nkey = { file = 'secrets/github-token-2' }");
+    let token = new.hub.token("agent");
+    new.env.push(("NEXT_TOKEN", token));
+    new.accept("--github-token-env NEXT_TOKEN");
+    assert_eq!(new.written().unwrap().1, ["github-token-3", "model-key"]);
+}
