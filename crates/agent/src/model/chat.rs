@@ -229,7 +229,7 @@ impl Reader for Draft {
     fn finish(self: Box<Self>, model: &str) -> Result<(Answer, Usage), Failure> {
         match self.finish_reason.as_str() {
             "" if !self.done => return Err(Failure::unfinished()),
-            reason @ ("insufficient_system_resource" | "error") => {
+            reason @ ("insufficient_system_resource" | "aborted" | "abort" | "error") => {
                 return Err(Failure::passing(format!(
                     "the server gave up on the answer ({reason})"
                 )));

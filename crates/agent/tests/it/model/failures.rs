@@ -85,11 +85,14 @@ async fn the_server_says_whether_and_when_to_retry() {
 
 #[tokio::test]
 async fn a_failed_stream_is_asked_for_again_and_leaves_no_trace() {
-    let gave_up = json!({"choices": [{"delta": {"content": "Ha"}, "finish_reason": "insufficient_system_resource"}]});
+    let gave_up =
+        |reason: &str| json!({"choices": [{"delta": {"content": "Ha"}, "finish_reason": reason}]});
     let overloaded =
         json!({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}});
     let others = [
-        (Api::Deepseek, Say::events([gave_up])),
+        (Api::Deepseek, Say::events([gave_up("insufficient_system_resource")])),
+        (Api::Deepseek, Say::events([gave_up("aborted")])),
+        (Api::Openai, Say::events([gave_up("abort")])),
         (Api::Anthropic, Say::events([overloaded])),
         (Api::Openai, Say::events(["{\"choi"])),
     ];
