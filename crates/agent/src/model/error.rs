@@ -87,6 +87,13 @@ const OVERFLOW: &[&str] = &[
 /// The model cannot give as long an answer as `max_output_tokens` allows.
 const OUTPUT_LIMIT: &[&str] =
     &["max_tokens is too large", "range of max_tokens", "maximum allowed number of output tokens"];
+/// Claude models differ in whether their thinking can be turned off, or given a level.
+const THINKING: &[&str] = &[
+    "thinking.type.",
+    "to turn thinking off",
+    "adaptive thinking is not supported",
+    "does not support the effort parameter",
+];
 const KEY: &[&str] = &["authentication_error", "invalid_api_key", "api key not valid"];
 const NAME: &[&str] =
     &["model_not_found", "model not exist", "invalid model", "not a valid model", "unknown model"];
@@ -180,6 +187,7 @@ fn cause(status: u16, body: &str) -> Cause {
         404 if body.contains("model") => Cause::Name,
         300..=399 | 404 | 405 => Cause::Address,
         _ if says(OUTPUT_LIMIT) => Cause::Setting("lower `model.max_output_tokens`"),
+        _ if says(THINKING) => Cause::Setting("leave out `model.reasoning`"),
         _ if says(STALE_THINKING) => Cause::StaleThinking,
         _ => {
             let unsupported = says(&["unsupported", "not support", "deprecated"]);
