@@ -110,6 +110,10 @@ impl Foreign {
             }
             Dialect::Chat => {
                 // Behind a relay, the asker cannot know the provider's quirks.
+                if let (Api::Openai, Some(fields)) = (settings.api, body.as_object_mut()) {
+                    // opencode adds it for every GPT-5, and the recent ones refuse it beside tools.
+                    fields.retain(|name, _| name != "reasoning_effort");
+                }
                 let own = wire(settings.api).head(settings, "", &[]);
                 for (name, value) in own.as_object().into_iter().flatten() {
                     match name.as_str() {
@@ -218,6 +222,15 @@ mod tests {
         });
         assert_eq!(passed(Dialect::Chat, Api::Deepseek, request), Ok(expected));
         assert!(passed(Dialect::Chat, Api::Deepseek, json!([])).is_err());
+    }
+
+    #[test]
+    fn only_the_settings_give_openai_a_reasoning_effort() {
+        let effort = |api| {
+            let request = json!({"reasoning_effort": "high", "messages": []});
+            passed(Dialect::Chat, api, request).unwrap()["reasoning_effort"].take()
+        };
+        assert_eq!((effort(Api::Openai), effort(Api::Deepseek)), (Value::Null, json!("high")));
     }
 
     #[test]
