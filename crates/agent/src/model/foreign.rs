@@ -98,6 +98,20 @@ impl Foreign {
         items(&self.body["input"]).iter().chain([&self.body]).any(|it| it["tools"].is_array())
     }
 
+    /// Takes out Anthropic's thinking blocks. False if there were none.
+    pub(super) fn forget_thinking(&mut self) -> bool {
+        let Some(Value::Array(messages)) = self.body.get_mut("messages") else { return false };
+        let mut any = false;
+        messages.retain_mut(|message| {
+            let Some(Value::Array(blocks)) = message.get_mut("content") else { return true };
+            let before = blocks.len();
+            blocks.retain(|it| !matches!(string(&it["type"]), "thinking" | "redacted_thinking"));
+            any |= blocks.len() < before;
+            !blocks.is_empty()
+        });
+        any
+    }
+
     /// As it goes to this model.
     pub(super) fn body(&mut self, settings: &ModelSettings) -> Bytes {
         let (body, limit) = (&mut self.body, self.limit.min(settings.max_output_tokens));

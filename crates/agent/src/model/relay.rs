@@ -59,7 +59,7 @@ impl Exchange {
         let (settings, dialect) = (model.settings(), self.request.dialect);
         dialect.fits(settings.api).map_err(ModelError::Refused)?;
         let endpoint = settings.endpoint_of(dialect).map_err(ModelError::Account)?;
-        let body = self.request.body(settings);
+        let mut body = self.request.body(settings);
         let mut retries = 0;
         loop {
             self.sent = Some(tokens(body.len()).min(settings.context_tokens));
@@ -68,6 +68,10 @@ impl Exchange {
                 Err(failure) => failure,
             };
             (self.sent, self.answer) = (None, None);
+            if failure.cause == Cause::StaleThinking && self.request.forget_thinking() {
+                body = self.request.body(settings);
+                continue;
+            }
             // These are this request's own faults, and must not pause everybody's work.
             match failure.cause {
                 Cause::Setting(_) => failure.cause = Cause::Refused,

@@ -2,6 +2,9 @@
 
 use std::sync::mpsc;
 
+use agent::{Dialect, Exchange, Foreign};
+use domain::Credentials;
+
 use super::*;
 
 #[tokio::test]
@@ -164,6 +167,23 @@ async fn thinking_bound_to_an_old_prompt_is_dropped_once() {
     let faults: Vec<_> = requests.iter().map(Request::fault).collect();
     assert_eq!(faults, [None, Some("The block is bound to a different conversation"), None, None]);
     assert!(text(&requests[3]).contains("New.") && !text(&requests[3]).contains("Old."));
+}
+
+#[tokio::test]
+async fn a_relayed_request_is_repeated_without_the_thinking_that_was_refused() {
+    let stale = json!({"type": "thinking", "thinking": "Old.", "signature": "stale"});
+    let request = json!({"stream": true, "messages": [
+        {"role": "user", "content": "Hi."},
+        {"role": "assistant", "content": [stale, {"type": "text", "text": "Hello."}]},
+        {"role": "user", "content": "And?"},
+    ]});
+    let request =
+        Foreign::read(Dialect::Messages, request.to_string().as_bytes(), &Credentials::default());
+    let server = server([]);
+    Exchange::new(request.unwrap()).open(&model(&server, Api::Anthropic)).await.unwrap();
+    let requests = server.requests();
+    assert_eq!(requests.len(), 2);
+    assert!(text(&requests[1]).contains("Hello.") && !text(&requests[1]).contains("Old."));
 }
 
 #[tokio::test(flavor = "multi_thread")]
