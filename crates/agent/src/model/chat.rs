@@ -12,6 +12,9 @@ use super::wire::{
     Item, Reader, Wire, count, items, parse, replayed_arguments, replayed_name, string,
 };
 
+/// What Gemini takes for a call that it has not signed, as after compaction.
+const UNSIGNED: &str = "skip_thought_signature_validator";
+
 pub struct Chat;
 
 impl Wire for Chat {
@@ -72,10 +75,18 @@ impl Wire for Chat {
             // DeepSeek demands the field even for a turn that had no reasoning.
             _ if settings.api == Api::Deepseek => message["reasoning_content"] = "".into(),
             Some(Form::Reasoning(text)) => message["reasoning"] = text.as_str().into(),
-            Some(Form::Blocks(_)) | None => {}
+            Some(Form::Signature(_) | Form::Blocks(_)) | None => {}
         }
         if !answer.calls.is_empty() {
             message["tool_calls"] = answer.calls.iter().map(tool_call).collect();
+            let signature = match reasoning {
+                Some(Form::Signature(signature)) => Some(signature.as_str()),
+                _ => settings.name.contains("gemini").then_some(UNSIGNED),
+            };
+            if let Some(signature) = signature {
+                message["tool_calls"][0]["extra_content"] =
+                    json!({"google": {"thought_signature": signature}});
+            }
         }
         Item::Message(message)
     }
@@ -118,6 +129,7 @@ struct Draft {
     text: String,
     reasoning_content: Option<String>,
     reasoning: Option<String>,
+    signature: Option<String>,
     refusal: String,
     calls: Vec<Call>,
     /// Where in `calls` the pieces with each index go.
@@ -143,6 +155,9 @@ impl Draft {
         }
         for call in items(&piece["tool_calls"]) {
             self.take_call(call);
+            if let Some(signature) = call["extra_content"]["google"]["thought_signature"].as_str() {
+                self.signature.get_or_insert_with(|| signature.into());
+            }
         }
         if self.finish_reason.is_empty() {
             self.finish_reason = string(&choice["finish_reason"]).into();
@@ -243,8 +258,9 @@ impl Reader for Draft {
             _ => {}
         }
         let form = self
-            .reasoning_content
-            .map(Form::ReasoningContent)
+            .signature
+            .map(Form::Signature)
+            .or(self.reasoning_content.map(Form::ReasoningContent))
             .or(self.reasoning.map(Form::Reasoning));
         let reasoning = form.map(|form| Thoughts { model: model.into(), form });
         Ok((

@@ -55,6 +55,8 @@ pub(super) enum Form {
     /// Chat completions servers name the field in two ways, and each wants its own back.
     ReasoningContent(String),
     Reasoning(String),
+    /// Gemini's, which comes with an answer's first call.
+    Signature(String),
     /// The order of an Anthropic answer's blocks, which must go back as it came.
     Blocks(Vec<Block>),
 }
@@ -116,6 +118,7 @@ impl Answer {
         };
         let reasoning = self.reasoning.as_ref().map_or(0, |thoughts| match &thoughts.form {
             Form::ReasoningContent(text) | Form::Reasoning(text) => text.len(),
+            Form::Signature(_) => 0,
             Form::Blocks(blocks) => blocks.iter().map(block).sum(),
         });
         self.text.len() + calls.sum::<usize>() + reasoning

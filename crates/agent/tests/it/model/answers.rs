@@ -88,6 +88,24 @@ async fn reasoning_goes_back_under_the_name_it_came_with() {
 }
 
 #[tokio::test]
+async fn gemini_gets_its_signature_back_and_a_stand_in_where_there_is_none() {
+    let signed = |signature: &str| json!({"google": {"thought_signature": signature}});
+    let call = json!({"id": "b", "function": {"name": "bash", "arguments": "{}"}, "extra_content": signed("sig")});
+    let server = server([deltas([json!({"tool_calls": [call]})])]);
+    let model = model_with(&server, Api::Openai, json!({"name": "gemini-3-pro"}));
+    let mut first = transcript([told("Hi."), called(&["a"]), returned("a", "ok")]);
+    step(&model, &mut first).await;
+    let stored: Vec<Entry> =
+        serde_json::from_str(&serde_json::to_string(first.entries()).unwrap()).unwrap();
+    step(&model, &mut transcript(stored)).await;
+    let request = server.requests().remove(1);
+    assert_eq!(
+        [2, 4].map(|n| request.json()["messages"][n]["tool_calls"][0]["extra_content"].clone()),
+        [signed("skip_thought_signature_validator"), signed("sig")]
+    );
+}
+
+#[tokio::test]
 async fn anthropic_blocks_go_back_in_their_order_even_from_storage() {
     let blocks = json!([
         {"type": "redacted_thinking", "data": "one"},
