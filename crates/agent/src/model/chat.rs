@@ -145,6 +145,8 @@ impl Draft {
         let choice = &body["choices"][0];
         let piece = &choice[field];
         self.text.push_str(string(&piece["content"]));
+        // Mistral's models answer in typed parts while they reason.
+        self.text.extend(items(&piece["content"]).iter().map(|part| string(&part["text"])));
         self.refusal.push_str(string(&piece["refusal"]));
         for (name, kept) in
             [("reasoning_content", &mut self.reasoning_content), ("reasoning", &mut self.reasoning)]

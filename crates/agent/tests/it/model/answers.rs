@@ -78,6 +78,14 @@ async fn a_server_that_neither_streams_nor_counts_still_works() {
 }
 
 #[tokio::test]
+async fn text_that_comes_in_typed_parts_is_read() {
+    let thinking = json!({"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]});
+    let parts = json!([thinking, {"type": "text", "text": "Ye"}]);
+    let say = deltas([json!({"content": parts}), json!({"content": "s."})]);
+    assert_eq!(outcome(Api::Openai, [say]).await.0.unwrap().0.text, "Yes.");
+}
+
+#[tokio::test]
 async fn reasoning_goes_back_under_the_name_it_came_with() {
     let server = server([deltas([json!({"reasoning": "Hm."}), json!({"content": "Yes."})])]);
     let (model, mut transcript) = (model(&server, Api::Openai), transcript([told("Hi.")]));
