@@ -121,6 +121,7 @@ struct Draft {
     blocks: BTreeMap<u64, Growing>,
     bytes: usize,
     stop_reason: String,
+    stop_details: Value,
     fresh: u64,
     written: u64,
     read: u64,
@@ -173,6 +174,7 @@ impl Reader for Draft {
                 self.tally(&event["usage"]);
                 if let Some(reason) = event["delta"]["stop_reason"].as_str() {
                     self.stop_reason = reason.into();
+                    self.stop_details = event["delta"]["stop_details"].clone();
                 }
             }
             "message_stop" => return Ok(true),
@@ -187,6 +189,7 @@ impl Reader for Draft {
         }
         self.tally(&body["usage"]);
         self.stop_reason = string(&body["stop_reason"]).into();
+        self.stop_details = body["stop_details"].clone();
     }
 
     fn bytes(&self) -> usize {
@@ -212,7 +215,11 @@ impl Reader for Draft {
     fn finish(self: Box<Self>, model: &str) -> Result<(Answer, Usage), Failure> {
         let cut = match self.stop_reason.as_str() {
             "" => return Err(Failure::unfinished()),
-            "refusal" => return Err(Failure::refused("the model declined to answer")),
+            "refusal" => {
+                let said = ["category", "explanation"].map(|name| self.stop_details[name].as_str());
+                let why: String = said.iter().flatten().map(|it| format!(": {it}")).collect();
+                return Err(Failure::refused(format!("the model declined to answer{why}")));
+            }
             reason => matches!(reason, "max_tokens" | "model_context_window_exceeded"),
         };
         let mut answer = Answer { cut, ..Answer::default() };

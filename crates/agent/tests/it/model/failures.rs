@@ -149,6 +149,15 @@ async fn filters_and_refusals_are_not_retried() {
 }
 
 #[tokio::test]
+async fn a_refusal_says_why() {
+    let details = json!({"category": "cyber", "explanation": "An exploit."});
+    let delta = json!({"stop_reason": "refusal", "stop_details": details});
+    let say = Say::events([json!({"type": "message_delta", "delta": delta})]);
+    let error = outcome(Api::Anthropic, [say]).await.0.unwrap_err().to_string();
+    assert!(error.ends_with("declined to answer: cyber: An exploit."), "{error}");
+}
+
+#[tokio::test]
 async fn an_error_is_short_plain_and_never_holds_the_key() {
     for say in [
         at_once(401, json!({"message": format!("Incorrect key: {KEY}")})),
