@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::entry::{Answer, Entry, Image, Tool};
-use super::settings::ModelSettings;
+use super::settings::{ModelSettings, ToolChoice};
 use super::wire::{Item, is_blank, wire};
 
 // Some api refuses each of these gaps, and would go on refusing it, so a few words fill it.
@@ -39,8 +39,15 @@ impl End {
 }
 
 impl Request {
-    pub fn new(settings: Arc<ModelSettings>, system: &str, tools: &[Tool]) -> Self {
-        let head = wire(settings.api).head(&settings, filled(system), tools).to_string();
+    pub fn new(
+        settings: Arc<ModelSettings>,
+        system: &str,
+        tools: &[Tool],
+        ends_in_words: bool,
+    ) -> Self {
+        let tool_choice = if ends_in_words { ToolChoice::Auto } else { settings.tool_choice };
+        let asked = ModelSettings { tool_choice, ..(*settings).clone() };
+        let head = wire(settings.api).head(&asked, filled(system), tools).to_string();
         let end = if head.ends_with("[]}") { End::Nothing } else { End::Message };
         Self { settings, body: head.into(), entries: 0, end }
     }

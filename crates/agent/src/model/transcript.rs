@@ -23,6 +23,8 @@ pub struct Transcript {
     call_ids: HashSet<Box<str>>,
     /// So many entries from the start are sent without their reasoning.
     forgotten: usize,
+    /// An answer without a call is what ends it, so no call is forced.
+    ends_in_words: bool,
     request: Option<Request>,
 }
 
@@ -38,10 +40,15 @@ impl Transcript {
             entries: Vec::with_capacity(entries.len()),
             call_ids: HashSet::new(),
             forgotten: 0,
+            ends_in_words: false,
             request: None,
         };
         entries.into_iter().for_each(|entry| transcript.push(entry));
         transcript
+    }
+
+    pub(crate) fn ending_in_words(self, ends_in_words: bool) -> Self {
+        Self { ends_in_words, ..self }
     }
 
     pub fn push(&mut self, entry: Entry) {
@@ -63,9 +70,9 @@ impl Transcript {
 
     pub(super) fn body(&mut self, settings: &Arc<ModelSettings>) -> Bytes {
         self.request.take_if(|request| !request.is_for(settings));
-        let request = self
-            .request
-            .get_or_insert_with(|| Request::new(settings.clone(), &self.system, &self.tools));
+        let request = self.request.get_or_insert_with(|| {
+            Request::new(settings.clone(), &self.system, &self.tools, self.ends_in_words)
+        });
         request.body(&self.entries, self.forgotten)
     }
 

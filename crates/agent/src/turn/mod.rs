@@ -36,6 +36,9 @@ pub trait Host: Send {
     /// How the host ends the turn.
     type Stop: Send;
 
+    /// Whether only [`Self::conclude`] ends the turn, which a forced call would rule out.
+    const ENDS_IN_WORDS: bool = false;
+
     /// Tokens that a request may hold.
     fn room(&self) -> u64;
 
@@ -88,13 +91,20 @@ pub struct Setup {
     pub compaction: String,
 }
 
+impl Setup {
+    fn transcript<H: Host>(&self, entries: Vec<Entry>) -> Transcript {
+        Transcript::new(self.system.clone(), self.tools.clone(), entries)
+            .ending_in_words(H::ENDS_IN_WORDS)
+    }
+}
+
 /// Goes on from `entries` until something ends the turn.
 pub async fn take_turn<H: Host>(
     host: &mut H,
     setup: Setup,
     entries: Vec<Entry>,
 ) -> Ending<H::Stop> {
-    let transcript = Transcript::new(setup.system.clone(), setup.tools.clone(), entries);
+    let transcript = setup.transcript::<H>(entries);
     let mut turn = Turn { host, setup, transcript, gauge: Gauge::default() };
     let Err(ending) = turn.run().await;
     ending
@@ -187,8 +197,7 @@ impl<H: Host> Turn<'_, H> {
             };
             let state = self.host.state().await?;
             let entries = self.host.restart(split.join(summary.as_deref(), &state)).await?;
-            self.transcript =
-                Transcript::new(self.setup.system.clone(), self.setup.tools.clone(), entries);
+            self.transcript = self.setup.transcript::<H>(entries);
         }
         self.gauge = Gauge::compacted(self.transcript.bytes());
         Ok(())

@@ -89,6 +89,8 @@ impl Delegate {
 impl Host for Delegate {
     type Stop = End;
 
+    const ENDS_IN_WORDS: bool = true;
+
     fn room(&self) -> u64 {
         self.ledger.room()
     }

@@ -90,6 +90,14 @@ fn a_delegate_has_a_fresh_context_the_same_workspace_and_the_tickets_budget() {
 }
 
 #[test]
+fn a_delegate_may_answer_in_words_where_calls_are_required() {
+    let (team, model) = start("model.tool_choice = 'required'\nmodel.reasoning = 'off'");
+    let worker = team.begin(&model).then(Say::call("delegate", json!({"task": "Look"})));
+    assert_eq!(worker.json()["tool_choice"], "required");
+    assert!(delegate(&model).json()["tool_choice"].is_null());
+}
+
+#[test]
 fn stopping_a_delegate_ends_its_command() {
     let (team, model) = start("");
     let worker = team.begin(&model).then(Say::call("delegate", json!({"task": "Wait"})));
