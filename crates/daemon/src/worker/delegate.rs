@@ -134,7 +134,11 @@ impl Host for Delegate {
     }
 
     fn conclude(&mut self, answer: &Answer) -> Result<(), End> {
-        Err(End::Answer(Output::done(text::clip(&answer.text, ANSWER_CHARS))))
+        Err(End::Answer(if answer.text.trim().is_empty() {
+            Output::failure("It ended without an answer.")
+        } else {
+            Output::done(text::clip(&answer.text, ANSWER_CHARS))
+        }))
     }
 
     async fn state(&mut self) -> Result<String, End> {

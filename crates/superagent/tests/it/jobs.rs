@@ -98,6 +98,14 @@ fn a_delegate_may_answer_in_words_where_calls_are_required() {
 }
 
 #[test]
+fn a_delegate_that_says_nothing_has_failed() {
+    let (team, model) = start("");
+    let worker = team.begin(&model).then(Say::call("delegate", json!({"task": "Look"})));
+    delegate(&model).say(Say::text(""));
+    has(worker.then(report("waiting", "")).last(), "Job d1 (Look) failed");
+}
+
+#[test]
 fn stopping_a_delegate_ends_its_command() {
     let (team, model) = start("");
     let worker = team.begin(&model).then(Say::call("delegate", json!({"task": "Wait"})));
