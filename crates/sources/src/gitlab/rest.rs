@@ -20,6 +20,8 @@ use crate::forge::*;
 use crate::setup::Finding;
 
 const TODOS_WAIT: Duration = Duration::from_secs(15);
+/// Asked for more, all but the latest versions answer with a 500.
+const DIFFS_PER_PAGE: usize = 30;
 
 impl GitLab {
     /// Inherited members count too.
@@ -165,7 +167,8 @@ impl Platform for GitLab {
     }
 
     async fn diff(&self, project: &str, thread: &str) -> Result<String> {
-        let files = self.on_merge_request(project, thread, "diffs")?.list().await?;
+        let call = self.on_merge_request(project, thread, "diffs")?;
+        let files = call.list_by(DIFFS_PER_PAGE, |page: Vec<wire::FileDiff>| page).await?;
         let file = |wire::FileDiff { old_path, new_path, diff }| {
             format!(
                 "diff --git a/{old_path} b/{new_path}\n--- a/{old_path}\n+++ b/{new_path}\n{diff}"

@@ -213,6 +213,17 @@ fn a_pipeline_is_found_on_the_merged_result_in_a_fork_and_with_no_job() {
 }
 
 #[test]
+fn a_diff_is_read_whole() {
+    let rig = Rig::new();
+    let names = Vec::from_iter((0..31).map(|number| format!("file-{number}")));
+    let files = Vec::from_iter(names.iter().map(|name| (name.as_str(), "new\n")));
+    rig.project.push("agent", "fix", &files);
+    let thread = rig.project.open_pull("agent", "fix", "Fix", "");
+    let diff = rig.read(&format!("{thread}/diff")).unwrap();
+    assert_eq!(diff.matches("\n+new").count(), 31);
+}
+
+#[test]
 fn a_draft_that_conflicts_says_so() {
     let rig = Rig::started();
     let (thread, _) = rig.follow_pull("fix");

@@ -12,6 +12,7 @@ use crate::hosting::{Answer, Reply};
 
 const QUICK_ACTIONS: [&str; 8] =
     ["approve", "assign", "close", "confidential", "label", "merge", "ready", "rebase"];
+const DIFFS_PER_PAGE: usize = 30;
 
 pub fn route(world: &mut World, call: &Call, user: u64, path: &[&str]) -> Answer {
     let (name, path) = match path {
@@ -49,6 +50,10 @@ pub fn route(world: &mut World, call: &Call, user: u64, path: &[&str]) -> Answer
             Reply::ok(world.show_one(&name))
         }
         ("GET", ["diffs"], Some(request)) => {
+            let size = call.parameter("per_page").and_then(|size| size.parse::<usize>().ok());
+            if size > Some(DIFFS_PER_PAGE) {
+                return Err(refusal(500, "500 Internal Server Error"));
+            }
             let changes =
                 world.repos[0].git.changes(&request.target, request.sha.as_ref().unwrap());
             list(call, changes, |it| {

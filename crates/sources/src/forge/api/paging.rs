@@ -36,7 +36,16 @@ impl Call<'_> {
     where
         P: DeserializeOwned + Clone + Send + Sync + 'static,
     {
-        let Dialect { name, page_size: (key, size), paging, .. } = *self.api.dialect;
+        let (_, size) = self.api.dialect.page_size;
+        self.list_by(size, items_of).await
+    }
+
+    /// A list that is read in pages of this size.
+    pub async fn list_by<P, T>(self, size: usize, items_of: fn(P) -> Vec<T>) -> Result<Vec<T>>
+    where
+        P: DeserializeOwned + Clone + Send + Sync + 'static,
+    {
+        let Dialect { name, page_size: (key, _), paging, .. } = *self.api.dialect;
         let list = self.query(key, size);
         let page = |number: usize| list.clone().query("page", number);
         let mut call = if paging == Paging::Numbered { page(1) } else { list.clone() };
