@@ -22,6 +22,8 @@ use crate::setup::Finding;
 const TODOS_WAIT: Duration = Duration::from_secs(15);
 /// Asked for more, all but the latest versions answer with a 500.
 const DIFFS_PER_PAGE: usize = 30;
+/// Only the latest versions tell which of these it is.
+const NO_LINES: &str = "(GitLab shows no lines: none changed, or the diff is too large for it.)\n";
 
 impl GitLab {
     /// Inherited members count too.
@@ -170,6 +172,7 @@ impl Platform for GitLab {
         let call = self.on_merge_request(project, thread, "diffs")?;
         let files = call.list_by(DIFFS_PER_PAGE, |page: Vec<wire::FileDiff>| page).await?;
         let file = |wire::FileDiff { old_path, new_path, diff }| {
+            let diff = if diff.is_empty() { NO_LINES } else { diff.as_str() };
             format!(
                 "diff --git a/{old_path} b/{new_path}\n--- a/{old_path}\n+++ b/{new_path}\n{diff}"
             )

@@ -224,6 +224,14 @@ fn a_diff_is_read_whole() {
 }
 
 #[test]
+fn a_diff_says_where_lines_may_be_left_out() {
+    let rig = Rig::new();
+    rig.project.push("agent", "fix", &[("large", &"line\n".repeat(50_000))]);
+    let thread = rig.project.open_pull("agent", "fix", "Fix", "");
+    has(&rig.read(&format!("{thread}/diff")).unwrap(), "+++ b/large\n(GitLab shows no lines");
+}
+
+#[test]
 fn a_draft_that_conflicts_says_so() {
     let rig = Rig::started();
     let (thread, _) = rig.follow_pull("fix");

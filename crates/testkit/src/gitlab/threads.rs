@@ -13,6 +13,7 @@ use crate::hosting::{Answer, Reply};
 const QUICK_ACTIONS: [&str; 8] =
     ["approve", "assign", "close", "confidential", "label", "merge", "ready", "rebase"];
 const DIFFS_PER_PAGE: usize = 30;
+const PATCH_BYTES: usize = 200 << 10;
 
 pub fn route(world: &mut World, call: &Call, user: u64, path: &[&str]) -> Answer {
     let (name, path) = match path {
@@ -57,9 +58,10 @@ pub fn route(world: &mut World, call: &Call, user: u64, path: &[&str]) -> Answer
             let changes =
                 world.repos[0].git.changes(&request.target, request.sha.as_ref().unwrap());
             list(call, changes, |it| {
+                let is_shown = (1..PATCH_BYTES).contains(&it.patch.len());
                 json!({
                     "old_path": it.previous.as_ref().unwrap_or(&it.path), "new_path": it.path,
-                    "diff": format!("{}\n", it.patch),
+                    "diff": if is_shown { format!("{}\n", it.patch) } else { String::new() },
                 })
             })
         }
