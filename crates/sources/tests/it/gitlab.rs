@@ -185,6 +185,18 @@ fn an_answer_joins_its_discussion_and_a_reaction_is_no_edit() {
 }
 
 #[test]
+fn a_comment_is_heard_behind_a_page_that_lacks_what_the_agent_may_not_read() {
+    let mut rig = Rig::new();
+    rig.project.set_role("agent", GUEST);
+    rig.start();
+    let thread = rig.project.open_issue("alice", "Typo", "");
+    rig.project.internal_note(&thread, "alice", "Aside.");
+    let comments = Vec::from_iter((0..99).map(|_| rig.project.comment(&thread, "alice", "More.")));
+    rig.heard(&comments[98]);
+    rig.heard(&rig.project.comment(&thread, "alice", "On the next page."));
+}
+
+#[test]
 fn a_pipeline_is_found_on_the_merged_result_in_a_fork_and_with_no_job() {
     let rig = Rig::started();
     let (lab, (merged, head)) = (&rig.project, rig.follow_pull("fix"));

@@ -12,6 +12,9 @@ use super::{graphql, rest};
 use crate::hosting::{self, Answer, Faults, Reply, git, http_date};
 use crate::loopback::Loopback;
 
+/// The usual and the largest.
+pub const PAGE_SIZES: (usize, usize) = (20, 100);
+
 /// Its credential is the account behind its token.
 pub type Call = hosting::Call<u64>;
 
@@ -74,7 +77,13 @@ impl Shared {
         let segments = path.strip_prefix("/api/v4/").ok_or_else(Reply::unserved)?.split('/');
         let segments: Vec<_> = segments.map(decode).collect();
         let segments: Vec<_> = segments.iter().map(String::as_str).collect();
-        let reply = hosting::conditional(call, rest::route(&mut world, call, user, &segments)?);
+        let reply = rest::route(&mut world, call, user, &segments)?;
+        let link = reply.header("link").map(str::to_owned);
+        let reply = match (hosting::conditional(call, reply), link) {
+            // Only its body is held back.
+            (reply, Some(link)) if reply.status == 304 => reply.with("link", link),
+            (reply, _) => reply,
+        };
         Ok(reply.with("ratelimit-limit", 2000).with("ratelimit-remaining", 1999))
     }
 
@@ -117,7 +126,7 @@ pub fn list<T>(
     items: impl IntoIterator<Item = T>,
     show: impl Fn(T) -> serde_json::Value,
 ) -> Answer {
-    call.page((20, 100), items.into_iter().collect(), show, |page| page)
+    call.page(PAGE_SIZES, items.into_iter().collect(), show, |page| page)
 }
 
 pub fn required<'a>(call: &'a Call, field: &str) -> Result<&'a str, Reply> {

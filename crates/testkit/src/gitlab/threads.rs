@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::render::discussion_id;
-use super::server::{Call, found, list, refusal, required};
+use super::server::{Call, PAGE_SIZES, found, list, refusal, required};
 use super::state::{DEVELOPER, ISSUE, MERGE_REQUEST, REPORTER, World};
 use crate::hosting::{Answer, Reply};
 
@@ -66,9 +66,17 @@ pub fn route(world: &mut World, call: &Call, user: u64, path: &[&str]) -> Answer
             })
         }
         ("GET", ["discussions"], _) => {
-            let firsts: BTreeSet<_> =
-                world.notes_for(thread, user).map(|it| it.discussion).collect();
-            list(call, firsts, |first| world.show_discussion(thread, first))
+            // What the user may not read is dropped from a page only after it has been cut.
+            let firsts = BTreeSet::from_iter(thread.notes.iter().map(|it| it.discussion));
+            let readable =
+                BTreeSet::from_iter(world.notes_for(thread, user).map(|it| it.discussion));
+            let show = |first: u64| {
+                Value::from(readable.contains(&first).then(|| world.show_discussion(thread, first)))
+            };
+            call.page(PAGE_SIZES, Vec::from_iter(firsts), show, |mut page: Value| {
+                page.as_array_mut().unwrap().retain(|it| !it.is_null());
+                page
+            })
         }
         ("POST", ["award_emoji"], _) => created(json!({"id": 1, "name": required(call, "name")?})),
         ("POST", ["notes", id, "award_emoji"], _) => {

@@ -174,11 +174,12 @@ impl Call<'_> {
         self.headers.extend(known.iter().map(|known| known.condition.clone()));
         let response = self.send(TIMEOUT).await?;
         let headers = response.headers().clone();
+        let next = paging::next_page(&headers).and_then(|next| self.url.join(next).ok());
         if let (StatusCode::NOT_MODIFIED, Some(known)) = (response.status(), known) {
-            let (value, next) = (known.value.clone(), known.next.clone());
+            // A page that stays the same may have got another behind it.
+            let (value, next) = (known.value.clone(), next.or_else(|| known.next.clone()));
             return Ok(Answer { value, headers, next, is_unchanged: true });
         }
-        let next = paging::next_page(&headers).and_then(|next| self.url.join(next).ok());
         let body = self.whole(response, ANSWER_BYTES).await?;
         let value: T = self.parse(&body)?;
         self.api.cache.lock().unwrap().put(&self.url, &headers, &value, &next, body.len());
