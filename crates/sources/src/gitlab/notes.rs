@@ -206,6 +206,7 @@ pub fn description_edits(discussions: &[Discussion]) -> Vec<Edit> {
     let is_edit = |note: &&Note| {
         note.body == "changed the description"
             || note.body.starts_with("marked the checklist item ")
+            || note.body.starts_with("marked the task table item ")
     };
     records(discussions).filter(is_edit).map(edit).collect()
 }

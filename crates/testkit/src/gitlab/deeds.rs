@@ -129,6 +129,9 @@ impl World {
         let mut open = old.lines().filter_map(|line| line.strip_prefix("- [ ] "));
         let record = match open.find(|item| description.contains(&format!("- [x] {item}"))) {
             Some(item) => format!("marked the checklist item **{item}** as completed"),
+            None if old.contains("| [ ] |") && description.contains("| [x] |") => {
+                "marked the task table item **Test** as completed".into()
+            }
             None => "changed the description".into(),
         };
         self.record(name, user, &record);
