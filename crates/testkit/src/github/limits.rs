@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use serde_json::json;
+
 use super::auth::Kind;
 use super::http::{Call, Reply};
 use super::state::Id;
@@ -74,5 +76,11 @@ impl Matching<'_> {
         let reply = Reply::error(status, message);
         let reply = retry_after.iter().fold(reply, |reply, wait| reply.with("retry-after", wait));
         self.reply(reply)
+    }
+
+    /// The limit on new content may pass for a mistake in the request.
+    pub fn too_quick(self) -> Fault {
+        let error = json!({"code": "custom", "message": "was submitted too quickly"});
+        self.reply(Reply::invalid(error))
     }
 }

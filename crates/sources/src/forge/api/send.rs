@@ -102,6 +102,8 @@ impl Call<'_> {
                 None => Fault::Denied(said),
             },
             404 | 410 => Fault::Missing(said),
+            // GitHub's limit on new content. Reading may go on.
+            422 if reason.contains("submitted too quickly") => Fault::Passing(said),
             408 | 429 | 500.. => Fault::Passing(said),
             _ => Fault::Refused(said),
         }

@@ -98,6 +98,16 @@ fn both_rate_limits_are_waited_out() {
 }
 
 #[test]
+fn a_comment_that_came_too_quickly_can_be_sent_again() {
+    let rig = Rig::new();
+    rig.project.repo.open_issue("alice", "Typo", "");
+    rig.project.hub.on("POST", "/comments").too_quick();
+    let hello = reply(PROJECT, "#1", "Hi.");
+    assert!(matches!(rig.send(&hello), Err(SourceError::Passing(_))));
+    rig.send(&hello).unwrap();
+}
+
+#[test]
 fn lists_are_read_at_no_cost() {
     let mut rig = Rig::new();
     rig.project.repo.grant("reader", Access::Triage);
