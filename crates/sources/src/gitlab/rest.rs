@@ -163,8 +163,13 @@ impl Platform for GitLab {
     }
 
     async fn pull(&self, project: &str, thread: &str) -> Result<PullDetail> {
-        let request = self.on_merge_request(project, thread, "")?.get().await?;
+        let request: MergeRequest = self.on_merge_request(project, thread, "")?.get().await?;
         self.heads.note(project, &request);
+        if request.is_unchecked() {
+            // This has the merge tried, whoever asks. The outcome shows at the next look.
+            let trial = self.on_merge_request(project, thread, "merge_ref")?;
+            let _ = trial.fresh::<IgnoredAny>().await;
+        }
         self.detail(project, request).await
     }
 

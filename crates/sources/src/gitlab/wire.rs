@@ -127,6 +127,16 @@ pub struct MergeRequest {
 }
 
 impl MergeRequest {
+    /// Whether no check for conflicts is under way, though one is due. Reading a merge request
+    /// starts one only for a Developer.
+    pub fn is_unchecked(&self) -> bool {
+        self.item.state() == PullState::Open
+            && matches!(
+                self.merge_status.as_deref(),
+                Some("unchecked" | "cannot_be_merged_recheck")
+            )
+    }
+
     /// The detailed status names only the first obstacle, such as its being a draft.
     pub fn conflicts(&self) -> Option<bool> {
         let status = self.merge_status.as_ref().unwrap_or(&self.detailed_merge_status);

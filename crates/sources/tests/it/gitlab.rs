@@ -267,6 +267,19 @@ fn a_draft_that_conflicts_says_so() {
 }
 
 #[test]
+fn a_reporter_hears_of_a_conflict() {
+    let rig = Rig::started();
+    let lab = &rig.project;
+    lab.set_role("agent", REPORTER);
+    lab.push_to_fork("agent", "fix", &[("README.md", "one\n2\nthree\n")]);
+    let thread = lab.open_pull("agent", "agent:fix", "Fix", "");
+    lab.push("alice", "main", &[("README.md", "one\nzwei\nthree\n")]);
+    let followed = Followed { place: lab.path(), thread, live: true, pull: true, closed: false };
+    rig.state().followed.push(followed);
+    rig.said("!1 conflicts with `main`");
+}
+
+#[test]
 fn groups_hold_their_inherited_members_and_bots_are_known() {
     let mut rig = Rig::new();
     rig.allow.extend(["group:acme/tools", "permission:write"].map(String::from));

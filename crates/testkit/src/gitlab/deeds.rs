@@ -212,6 +212,13 @@ impl World {
         self.repos[0].git.merge(&self.repos[0].branches[&target], &sha, "Merge")
     }
 
+    /// Tries the merge, and records whether it conflicts.
+    pub fn check_merge(&mut self, name: &str) -> Option<String> {
+        let commit = self.try_merge(name);
+        self.thread(name).request().conflicts = Some(commit.is_none());
+        commit
+    }
+
     pub fn end(&mut self, name: &str, user: u64, state: &'static str) {
         let now = self.now();
         self.change(name).request().end = Some((state, now, user));

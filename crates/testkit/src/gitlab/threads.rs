@@ -33,13 +33,22 @@ pub fn route(world: &mut World, call: &Call, user: u64, path: &[&str]) -> Answer
     let thread = found("Thread", world.threads.get(&name).filter(|it| world.shows(it, user)))?;
     match (call.method.as_str(), path, &thread.request) {
         ("GET", [], request) => {
-            let shown = world.show_one(&name);
-            // Asking starts the check, whose result comes later.
+            let mut shown = world.show_one(&name);
+            // A Developer's asking starts the check, whose result comes later.
             if request.as_ref().is_some_and(|it| it.conflicts.is_none()) {
-                world.thread(&name).request().conflicts = Some(world.try_merge(&name).is_none());
+                if world.role(0, user) >= DEVELOPER {
+                    world.check_merge(&name);
+                } else {
+                    shown["merge_status"] = "unchecked".into();
+                    shown["detailed_merge_status"] = "unchecked".into();
+                }
             }
             Reply::ok(shown)
         }
+        ("GET", ["merge_ref"], Some(_)) => match world.check_merge(&name) {
+            Some(commit) => Reply::ok(json!({"commit_id": commit})),
+            None => Err(refusal(400, "Merge request is not mergeable")),
+        },
         ("PUT", [], Some(_)) if call.json["state_event"].is_null() => {
             if let Some(title) = call.json["title"].as_str() {
                 world.retitle(&name, user, title);
