@@ -74,7 +74,10 @@ pub async fn init(home: &Home, flags: &Flags) -> Result<ExitCode> {
         Err(error) => return Err(error),
     };
     setup.draft.write()?;
-    terminal::print(&setup.farewell(home, &sources).await?);
+    terminal::print(&tokio::select! {
+        _ = tokio::signal::ctrl_c() => "\nWritten. `superagent doctor` checks everything.".into(),
+        farewell = setup.farewell(home, &sources) => farewell?,
+    });
     Ok(ExitCode::SUCCESS)
 }
 
