@@ -41,6 +41,8 @@ const UNATTENDED: &[(&str, &str)] = &[
 /// How long a server may take to answer at first, and to end once its input is closed. Generous,
 /// since taking down an overlay writes its changes to disk.
 pub const PATIENCE: Duration = Duration::from_secs(60);
+/// Bytes of a carrier's complaint. Its cause comes last, as after the progress of an image's pull.
+const LAST_WORDS: usize = 4096;
 
 pub struct Launch {
     pub process: Process,
@@ -124,11 +126,13 @@ impl Process {
     /// The server ends, and takes every command with it, when its input closes. That also happens
     /// when this value is dropped or the whole daemon is killed, so no path needs a signal.
     pub async fn end(self, is_silent: bool) -> (Option<ExitStatus>, String) {
-        let Self { input, output, stderr, mut child, leftover } = self;
+        let Self { input, output, mut stderr, mut child, leftover } = self;
         drop((input, output));
         let mut words = Vec::new();
         let ending = async {
-            let _ = stderr.take(4096).read_to_end(&mut words).await;
+            while stderr.read_buf(&mut words).await.is_ok_and(|count| count > 0) {
+                words.drain(..words.len().saturating_sub(LAST_WORDS));
+            }
             child.wait().await
         };
         let patience = if is_silent { Duration::ZERO } else { PATIENCE };
@@ -228,4 +232,18 @@ pub fn create(folder: &Path) -> Result<()> {
 
 pub fn cannot<E: Display>(action: impl Display) -> impl FnOnce(E) -> Error {
     move |cause| Error::Unavailable(format!("the sandbox cannot {action}: {cause}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn the_end_of_a_long_complaint_is_kept() {
+        let mut command = Command::new("sh");
+        command.args(["-c", "seq 20000 >&2; echo no such image >&2"]);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (_, words) = Process::new(command.spawn().unwrap(), None).end(false).await;
+        assert!(words.ends_with("20000\nno such image") && words.len() <= LAST_WORDS, "{words}");
+    }
 }
