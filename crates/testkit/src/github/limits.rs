@@ -78,6 +78,10 @@ impl Matching<'_> {
         self.reply(reply)
     }
 
+    pub fn forbid(self, message: &str) -> Fault {
+        self.reply(Reply::error(403, message))
+    }
+
     /// The limit on new content may pass for a mistake in the request.
     pub fn too_quick(self) -> Fault {
         let error = json!({"code": "custom", "message": "was submitted too quickly"});

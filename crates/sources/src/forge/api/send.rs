@@ -95,7 +95,8 @@ impl Call<'_> {
 
     fn fault(&self, status: StatusCode, headers: &HeaderMap, reason: &str) -> Fault {
         let said = self.says(format!("{} {reason}", status.as_u16()).trim_end());
-        let is_frozen = ["locked", "archived"].iter().any(|word| reason.contains(word));
+        let mut words = reason.split(|c: char| !c.is_alphabetic());
+        let is_frozen = words.any(|word| ["locked", "archived"].contains(&word));
         match status.as_u16() {
             403 if !is_frozen => match text_of(headers, self.api.dialect.needed_permission) {
                 Some(needed) => Fault::Denied(format!("{said}; the token needs {needed}")),

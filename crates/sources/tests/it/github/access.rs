@@ -108,6 +108,18 @@ fn a_comment_that_came_too_quickly_can_be_sent_again() {
 }
 
 #[test]
+fn a_reply_is_given_up_for_a_locked_thread_and_not_for_a_blocked_account() {
+    let rig = Rig::new();
+    rig.project.repo.open_issue("alice", "Typo", "");
+    let refused = |message| {
+        rig.project.hub.on("POST", "/comments").forbid(message);
+        rig.send(&reply(PROJECT, "#1", "Hi.")).unwrap_err()
+    };
+    assert!(matches!(refused("Your account has been blocked."), SourceError::Passing(_)));
+    assert!(matches!(refused("The issue is locked."), SourceError::Final(_)));
+}
+
+#[test]
 fn lists_are_read_at_no_cost() {
     let mut rig = Rig::new();
     rig.project.repo.grant("reader", Access::Triage);
