@@ -65,7 +65,9 @@ pub(crate) fn sources(tx: &Tx, live: &Live) -> Result<Vec<SourceRow>> {
 }
 
 pub(crate) fn source(tx: &Tx, live: &Live, name: &str) -> Result<Option<SourceDetail>> {
-    let Some(name) = names(tx, live)?.into_iter().find(|it| it == name) else { return Ok(None) };
+    // The command line has a page even while its first request waits for Eval.
+    let mut known = names(tx, live)?.into_iter().chain([CLI.to_owned()]);
+    let Some(name) = known.find(|it| it == name) else { return Ok(None) };
     let show = |it| text::clip(&live.config.terms.credentials.redact(it), POSITION_CHARS);
     let positions = tx.positions(&name)?.into_iter().take(MOST_POSITIONS);
     let positions = positions.map(|(key, value)| (show(key), show(value))).collect();
