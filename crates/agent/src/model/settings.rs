@@ -236,7 +236,7 @@ impl ModelSettings {
         } else if !self.prices.is_none_or(priced) {
             "prices must be 0 or more, per million tokens"
         } else if self.tool_choice == ToolChoice::Required && !may_force {
-            "tool_choice must be \"auto\" while a DeepSeek or Anthropic model reasons: change it, or set reasoning = \"off\""
+            "tool_choice must be \"auto\" while a DeepSeek or Anthropic model reasons: change it, or set reasoning = \"off\" if the model allows that"
         } else {
             return Ok(());
         };
