@@ -43,7 +43,7 @@ pub use rules::Column;
 pub use search::{FateKind, SEARCHED_CHARS, Wanted};
 pub use story::{Milestone, Refusal, Scene, What};
 pub use tallies::Counts;
-pub use timeline::{Happening, Moment};
+pub use timeline::{Happening, MOMENTS_OF_A_TRY, Moment};
 pub use tx::{Signal, Tx};
 pub use verify::verify;
 pub use writer::Writer;

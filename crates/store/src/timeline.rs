@@ -10,7 +10,7 @@ use crate::tx::{Json, Time, json, time};
 use crate::{Result, Signal, Tx};
 
 /// More than a failed launch adds to a timeline.
-const MOMENTS_OF_A_TRY: u32 = 10;
+pub const MOMENTS_OF_A_TRY: u32 = 10;
 
 pub struct Moment<E> {
     pub id: i64,

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use settings::Conversation;
-use store::{Happening, Outbound, Tx};
+use store::{Happening, MOMENTS_OF_A_TRY, Outbound, Tx};
 use tokio::time::{Instant, timeout};
 
 use super::episodes::Episodes;
@@ -25,8 +25,6 @@ use crate::{Problem, watchdog};
 const OPERATOR: &str = "operator";
 /// Then a notice no longer waits for the store.
 const STORE_PATIENCE: Duration = Duration::from_secs(5);
-/// More than a failed launch adds to a timeline.
-const NOTES_OF_A_TRY: u32 = 10;
 
 /// The problems that a conversation has heard of, and not yet of their end.
 #[derive(Clone, Serialize, Deserialize)]
@@ -153,7 +151,7 @@ fn gives_any(text: &str, causes: &[String]) -> bool {
 /// Why a Ticket cannot start is only in its notes.
 fn all_held_up_by(tx: &Tx, causes: &[String]) -> store::Result<bool> {
     for id in tx.tickets_in(&Stage::Undelivered.to_string(), TicketId(i64::MAX), u32::MAX)? {
-        let latest = tx.timeline_before::<IgnoredAny>(id, i64::MAX, NOTES_OF_A_TRY)?;
+        let latest = tx.timeline_before::<IgnoredAny>(id, i64::MAX, MOMENTS_OF_A_TRY)?;
         let is_explained = latest.iter().any(|it| match &it.happening {
             Happening::Note(note) => gives_any(note, causes),
             _ => false,
