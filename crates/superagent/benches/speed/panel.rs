@@ -108,7 +108,13 @@ pub fn panel(figures: &mut Figures) {
             .take_while(|_| !stop.load(Ordering::Relaxed))
             .for_each(|path| _ = visitor.read(&somewhere(path)));
     };
-    for (readers, who) in [(0, "no reader"), (READERS, "4 readers who never pause")] {
+    // The first 6,000 commits set off a merge of the whole search index, and see it through.
+    for (readers, who) in [
+        (0, "its index being merged, no reader"),
+        (READERS, "its index being merged, 4 readers who never pause"),
+        (0, "no reader"),
+        (READERS, "4 readers who never pause"),
+    ] {
         let times = std::thread::scope(|scope| {
             stop.store(false, Ordering::Relaxed);
             (0..readers).for_each(|_| _ = scope.spawn(browse));
