@@ -12,7 +12,8 @@ use crate::args::Format;
 use crate::terminal::{self, table};
 
 pub fn tickets(home: &Home, all: bool, format: Format) -> anyhow::Result<()> {
-    let tickets = home.database()?.read(|tx| views::tickets(tx, all))?;
+    // The process is about to end, and freeing each row would take a tenth of its time.
+    let tickets = home.database()?.read(|tx| views::tickets(tx, all))?.leak();
     terminal::show(&tickets, format, |tickets| match (tickets.is_empty(), all) {
         (true, true) => "No Tickets yet.".into(),
         (true, false) => "No open Tickets. --all lists the ended ones.".into(),

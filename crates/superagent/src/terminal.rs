@@ -12,7 +12,9 @@ use crate::args::Format;
 
 pub fn inert(text: &str) -> Cow<'_, str> {
     let active = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
-    if text.contains(active) {
+    // Most text has none, and bytes are quicker to look through. 0xc2 leads the controls above ASCII.
+    let may_lead = |byte: &u8| matches!(byte, 0..=8 | 11..=31 | 0x7f | 0xc2);
+    if text.as_bytes().iter().any(may_lead) && text.contains(active) {
         text.replace("\r\n", "\n").replace(active, "\u{fffd}").into()
     } else {
         text.into()
@@ -39,7 +41,11 @@ pub fn patch(diff: &str) {
 pub fn show<T: Serialize>(value: &T, format: Format, describe: impl FnOnce(&T) -> String) {
     if format.json {
         let mut stdout = BufWriter::with_capacity(64 << 10, std::io::stdout().lock());
-        if serde_json::to_writer_pretty(&mut stdout, value).is_ok() {
+        let written = match stdout.get_ref().is_terminal() {
+            true => serde_json::to_writer_pretty(&mut stdout, value),
+            false => serde_json::to_writer(&mut stdout, value),
+        };
+        if written.is_ok() {
             let _ = writeln!(stdout);
         }
     } else {
