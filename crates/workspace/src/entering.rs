@@ -66,7 +66,7 @@ pub(crate) async fn remote(
             checkout.move_to(setup.start(), Some(&setup.branch), &setup.upstream()?).await?;
             Ok(outcome)
         };
-        unprepared = prepare.excusing(attempt).await?;
+        unprepared = prepare.excusing(Box::pin(attempt)).await?;
     }
     sandbox.narrow_network();
     Ok((sandbox, unprepared))

@@ -63,7 +63,7 @@ impl Workspaces {
         spec: Spec,
         progress: &(dyn Fn(&str) + Send + Sync),
     ) -> Result<Workspace> {
-        let workspace = self.open_at(self.reserve(&spec).await?, spec, progress).await?;
+        let workspace = Box::pin(self.open_at(self.reserve(&spec).await?, spec, progress)).await?;
         workspace.fill().await.map(|()| workspace)
     }
 
@@ -222,7 +222,7 @@ impl Workspaces {
             record.snapshot = name.map(|name| Path::new(name).join(key));
             Ok(outcome)
         };
-        record.unprepared = prepare.excusing(attempt).await?;
+        record.unprepared = prepare.excusing(Box::pin(attempt)).await?;
         Ok(())
     }
 }

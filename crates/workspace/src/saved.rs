@@ -258,6 +258,6 @@ impl Workspaces {
             paths: None,
         };
         let site = self.site(&spec).await?;
-        self.open_at(site, spec, &|_| {}).await.map(Some)
+        Box::pin(self.open_at(site, spec, &|_| {})).await.map(Some)
     }
 }

@@ -94,7 +94,7 @@ impl Client {
                 answer.and_then(Result::ok).ok_or(Gone)?.map_err(|it| anyhow!(it))?
             }
             Way::Direct(shared) | Way::Hosting(Daemon { shared, .. }) => {
-                handle(shared, request).await?
+                Box::pin(handle(shared, request)).await?
             }
         };
         Ok(serde_json::from_value(answer)?)

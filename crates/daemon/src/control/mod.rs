@@ -127,7 +127,7 @@ pub(crate) async fn handle(shared: &Arc<Shared>, request: Request) -> anyhow::Re
             let changed = shared.run(move |cx| commands::change_memory(cx, &from, change));
             to_value(changed.await?.map_err(Refused)?)
         }
-        Request::Backup => to_value(backup::make(shared).await?),
+        Request::Backup => to_value(Box::pin(backup::make(shared)).await?),
         Request::SettleHeld(how) => {
             to_value(shared.run(move |cx| commands::settle_held(cx, how)).await?)
         }
@@ -139,7 +139,7 @@ pub(crate) async fn handle(shared: &Arc<Shared>, request: Request) -> anyhow::Re
         Request::Diff(id) => {
             let ticket = shared.run(move |cx| cx.tx.find_ticket(id)).await?;
             let ticket = ticket.ok_or_else(|| Refused(commands::no_such(id)))?;
-            let diff = worker::diff(shared, &ticket).await.map_err(Refused)?;
+            let diff = Box::pin(worker::diff(shared, &ticket)).await.map_err(Refused)?;
             to_value(shared.config().terms.credentials.redact(diff))
         }
         Request::Settings => to_value(revisions::current(shared).await?),

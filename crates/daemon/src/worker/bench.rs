@@ -79,7 +79,7 @@ pub async fn open(
         progress(&format!("Starting on {site}."));
     }
     let open = async {
-        let opened = shared.workspaces.open_at(site, spec, &progress).await;
+        let opened = Box::pin(shared.workspaces.open_at(site, spec, &progress)).await;
         // Git cannot tell a token that will be replaced from access that will never come. The
         // forge can.
         if let (Err(workspace::Error::Final(_)), Some(project)) = (&opened, project)

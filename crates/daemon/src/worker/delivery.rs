@@ -146,7 +146,7 @@ impl Checks {
         let mandate = ledger.act(|it| Ok(it.ticket.mandate().clone())).await?;
         let minutes = ledger.shared.config().repo(&mandate).map_or(0, |it| it.check_minutes.get());
         let limit = Duration::from_mins(minutes.into()) + PREPARING;
-        let checked = ledger.desk.vigil.excuse(limit, workspace.check(commit)).await?;
+        let checked = ledger.desk.vigil.excuse(limit, Box::pin(workspace.check(commit))).await?;
         self.0.insert(commit.to_owned(), checked.clone());
         Ok(checked)
     }
