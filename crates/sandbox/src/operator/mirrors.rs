@@ -174,6 +174,9 @@ fn add_toml(kit: &mut Kit, name: &str, sources: &[PathBuf], wanted: &[&str]) {
 fn keep(key: &str, value: &mut Value, kit: &mut Kit) -> bool {
     match value {
         Value::Table(table) => {
+            // Cargo never asks a source that it replaces, so that one's host is no mirror.
+            let mut unused = Kit::default();
+            let kit = if table.contains_key("replace-with") { &mut unused } else { kit };
             table.retain(|key, value| keep(key, value, kit));
             !table.is_empty()
         }

@@ -170,3 +170,14 @@ async fn pips_file_is_read_as_pip_reads_it() {
     assert_has(&carried, "trusted-host=a.example:8443\n");
     assert_eq!(sh(&sandbox, &format!("cat {certificates}")).await, "trusted");
 }
+
+#[test]
+fn a_source_that_cargo_replaces_is_no_mirror() {
+    let host = Host::new(Kind::Bubblewrap);
+    let cargo = "[source.fork]\ngit = 'https://git.example/fork'\nreplace-with = 'm'\n\
+                 [source.m]\nregistry = 'sparse+https://m.example/'\n";
+    host.put("cargo/config.toml", cargo);
+    let home = host.path("cargo").display().to_string();
+    let operator = Operator::new(env(&[("CARGO_HOME", home.as_str())]));
+    assert_eq!(Vec::from_iter(operator.package_hosts(&[sandbox::Tool::Rust])), ["m.example:443"]);
+}
