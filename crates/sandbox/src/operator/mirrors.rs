@@ -177,7 +177,8 @@ fn keep(key: &str, value: &mut Value, kit: &mut Kit) -> bool {
             // Cargo never asks a source that it replaces, so that one's host is no mirror.
             let mut unused = Kit::default();
             let kit = if table.contains_key("replace-with") { &mut unused } else { kit };
-            table.retain(|key, value| keep(key, value, kit));
+            // `cargo vendor` names a source by its URL, with any login in it.
+            table.retain(|key, value| !has_user(key) && keep(key, value, kit));
             !table.is_empty()
         }
         Value::Array(items) => {
@@ -203,8 +204,11 @@ fn carry(value: &str, kit: &mut Kit) -> String {
         carried += &piece[item.len()..];
     }
     // A password with a bare separator in it was split above, and no part of it may get through.
-    let has_user = carried.contains("://") && carried.replace("/@", "").contains('@');
-    if has_user { String::new() } else { carried }
+    if has_user(&carried) { String::new() } else { carried }
+}
+
+fn has_user(text: &str) -> bool {
+    text.contains("://") && text.replace("/@", "").contains('@')
 }
 
 fn carry_item(item: &str, kit: &mut Kit) -> String {

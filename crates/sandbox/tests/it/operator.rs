@@ -104,9 +104,10 @@ async fn mirrors_are_carried_over_without_credentials_and_open_to_prepare_alone(
     let source = format!(
         "[source.crates-io]\nreplace-with = \"m\"\n\n[source.m]\nregistry = \"sparse+http://{cargo}/\"\n"
     );
+    let vendored = "[source.'git+https://alice:hunter2@git.example/fork']\nreplace-with = 'm'\n";
     host.put(
         "operator/.cargo/config.toml",
-        format!("{source}[registries.x]\ntoken = 'hunter2'\n[env]\nname = 'hunter2'"),
+        format!("{source}{vendored}[registries.x]\ntoken = 'hunter2'\n[env]\nname = 'hunter2'"),
     );
     host.set("GOPROXY", &format!("http://alice:hunter2@{go},direct"));
     host.set("NPM_CONFIG__AUTH", "hunter2");
