@@ -135,7 +135,8 @@ impl FromStr for HostPattern {
             .filter(|host| !wildcard || matches!(host, Host::Name(_)))
             .ok_or_else(bad)?;
         let is_loopback = !wildcard && !host.loopback().is_empty();
-        if is_loopback && port.is_some_and(|port| port < 1024) {
+        // Such a port gets no listener inside. Only another name leads there, through the proxy.
+        if is_loopback && matches!(host, Host::Name(_)) && port.is_some_and(|port| port < 1024) {
             return Err(format!(
                 "{text:?} cannot be reached from a sandbox; have that service listen on a port from 1024 up"
             ));
@@ -193,6 +194,7 @@ mod tests {
             ("bücher.example", "xn--bcher-kva.example", 443, true),
             ("127.0.0.1:8080", "[::ffff:127.0.0.1]", 8080, true),
             ("127.0.0.1:8080", "127.0.0.1", 8081, false),
+            ("127.0.0.1:443", "127.0.0.1", 443, true),
             ("localhost:8080", "[::1]", 8080, true),
             ("*.localhost", "127.0.0.1", 8080, false),
             ("[fd00::1]", "[fd00:0::1]", 1, true),
