@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use hyper_util::client::proxy::matcher::Matcher;
 
 pub use self::mirrors::Tool;
-use crate::network::{Target, Upstream};
+use crate::network::{HostPattern, Target, Upstream};
 use crate::protocol::Env;
 
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -76,7 +76,9 @@ impl Operator {
 
     /// The hosts that these tools are set to download from, as entries of `sandbox.network`.
     pub fn package_hosts(&self, tools: &[Tool]) -> BTreeSet<String> {
-        self.mirrors(tools).iter().map(Target::to_string).collect()
+        let mirrors = self.mirrors(tools);
+        let entries = mirrors.iter().map(Target::to_string);
+        entries.filter(|entry| entry.parse::<HostPattern>().is_ok()).collect()
     }
 
     pub(crate) fn mirrors(&self, tools: &[Tool]) -> Vec<Target> {

@@ -182,3 +182,10 @@ fn a_source_that_cargo_replaces_is_no_mirror() {
     let operator = Operator::new(env(&[("CARGO_HOME", home.as_str())]));
     assert_eq!(Vec::from_iter(operator.package_hosts(&[sandbox::Tool::Rust])), ["m.example:443"]);
 }
+
+#[test]
+fn a_mirror_that_cannot_be_listed_is_not_proposed() {
+    let operator = Operator::new(env(&[("GOPROXY", "http://localhost,http://localhost:3000")]));
+    let named = operator.package_hosts(&[sandbox::Tool::Go]);
+    assert!(named.contains("localhost:3000") && !named.contains("localhost:80"), "{named:?}");
+}
