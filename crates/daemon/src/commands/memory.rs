@@ -68,8 +68,8 @@ impl Assigned<'_> {
             id,
             repo: mandate.repo.clone(),
             text: text.to_owned(),
-            // Only a person overrules a person.
-            pending: !asked || corrected.is_some_and(|it| it.confirmed_by.is_some()),
+            // Only a person overrules a person, which a pending fact may be waiting to do.
+            pending: !asked || corrected.is_some_and(|it| it.pending || it.confirmed_by.is_some()),
             audiences: confidences(cx, ticket)?,
             replaces,
             confirmed_by: None,

@@ -131,6 +131,17 @@ fn a_worker_corrects_a_workers_fact_at_once_and_a_persons_with_approval() {
 }
 
 #[test]
+fn a_reworded_correction_of_a_persons_fact_still_waits_for_approval() {
+    let (team, model) = start("");
+    team.ok(&["memory", "add", "Use tabs.", "--repo", "widgets"]);
+    let worker = asked(&team, &model, "dev", "T-1").then(correct("F-1", "Use spaces."));
+    let worker = worker.then(correct("F-2", "Use four spaces."));
+    assert_eq!(worker.last(), "Kept as F-3, for a person to approve.");
+    known(worker);
+    assert_eq!(known(asked(&team, &model, "dev", "T-2")), ["F-1: Use tabs."]);
+}
+
+#[test]
 fn limits_refuse_a_fact_and_hold_up_no_result() {
     let (team, model) = start("");
     let mut worker = team.begin(&model).then(remember(&"long ".repeat(100)));
