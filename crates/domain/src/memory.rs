@@ -94,7 +94,11 @@ pub struct Kept {
 pub fn keep(facts: &[Fact], mut fact: Fact) -> Result<Kept, String> {
     let others = facts.iter().filter(|it| it.id != fact.id);
     if let Some(twin) = others.clone().find(|it| it.says_the_same(&fact) && it.covers(&fact)) {
-        return Ok(Kept { fact: twin.clone(), obsolete: vec![fact.id] });
+        // What it corrects is no less wrong for the right words being there already.
+        let corrected =
+            others.filter(|it| fact.replaces == Some(it.id) && it.id != twin.id && fact.covers(it));
+        let obsolete = corrected.map(|it| it.id).chain([fact.id]).collect();
+        return Ok(Kept { fact: twin.clone(), obsolete });
     }
     let (obsolete, staying): (Vec<_>, Vec<_>) = others.partition(|it| {
         fact.covers(it) && (fact.says_the_same(it) || fact.replaces == Some(it.id))

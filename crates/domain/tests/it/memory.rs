@@ -56,6 +56,17 @@ fn a_correction_holds_only_where_it_reaches() {
 }
 
 #[test]
+fn a_correction_in_words_that_are_already_kept_removes_what_it_corrects() {
+    let mut facts = vec![fact(1, "npm", &[])];
+    for (id, text) in [(2, "pnpm"), (3, "npm")] {
+        let replaces = Some(FactId(id as i64 - 1));
+        apply(&mut facts, Fact { replaces, ..fact(id, text, &["dev"]) }).unwrap();
+        assert_eq!(texts(&facts, "dev"), [text]);
+    }
+    assert_eq!(facts, [fact(1, "npm", &[])]);
+}
+
+#[test]
 fn a_full_shelf_takes_corrections_and_holds_up_no_other() {
     let mut facts: Vec<_> = (0..PER_SHELF).map(|n| fact(n, &n.to_string(), &["dev"])).collect();
     let more = fact(100, "more", &["dev"]);
