@@ -98,7 +98,8 @@ pub fn keep(facts: &[Fact], mut fact: Fact) -> Result<Kept, String> {
         let corrected =
             others.filter(|it| fact.replaces == Some(it.id) && it.id != twin.id && fact.covers(it));
         let obsolete = corrected.map(|it| it.id).chain([fact.id]).collect();
-        return Ok(Kept { fact: twin.clone(), obsolete });
+        let confirmed_by = fact.confirmed_by.clone().or(twin.confirmed_by.clone());
+        return Ok(Kept { fact: Fact { confirmed_by, ..twin.clone() }, obsolete });
     }
     let (obsolete, staying): (Vec<_>, Vec<_>) = others.partition(|it| {
         fact.covers(it) && (fact.says_the_same(it) || fact.replaces == Some(it.id))

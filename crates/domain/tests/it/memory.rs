@@ -67,6 +67,16 @@ fn a_correction_in_words_that_are_already_kept_removes_what_it_corrects() {
 }
 
 #[test]
+fn a_person_who_adds_a_workers_fact_confirms_it() {
+    let mut facts = vec![fact(1, "npm", &[])];
+    let confirmed = |id| Fact { confirmed_by: Some("bob".into()), ..fact(id, "npm", &[]) };
+    for again in [confirmed(2), fact(3, "npm", &[])] {
+        apply(&mut facts, again).unwrap();
+        assert_eq!(facts, [confirmed(1)]);
+    }
+}
+
+#[test]
 fn a_full_shelf_takes_corrections_and_holds_up_no_other() {
     let mut facts: Vec<_> = (0..PER_SHELF).map(|n| fact(n, &n.to_string(), &["dev"])).collect();
     let more = fact(100, "more", &["dev"]);
