@@ -114,6 +114,7 @@ pub fn change_memory(cx: &Context, by: &str, change: MemoryChange) -> Refusable<
         Ok(cx.tx.find_fact(id)?.ok_or_else(missing))
     };
     let shared = |fact| Fact { audiences: Vec::new(), ..fact };
+    let is_edit = matches!(change, MemoryChange::Edit(..));
     let changed = match change {
         MemoryChange::Add { repo, text } => Ok(Fact {
             id: cx.tx.next_fact_id()?,
@@ -139,10 +140,21 @@ pub fn change_memory(cx: &Context, by: &str, change: MemoryChange) -> Refusable<
             return Ok(fact);
         }
     };
-    match changed {
-        Ok(fact) => keep(cx, Fact { pending: false, confirmed_by: Some(by.to_owned()), ..fact }),
-        refused => Ok(refused),
+    let kept = match changed {
+        Ok(fact) => keep(cx, Fact { pending: false, confirmed_by: Some(by.to_owned()), ..fact })?,
+        refused => refused,
+    };
+    if is_edit && let Ok(fact) = &kept {
+        uncover(cx, fact)?;
     }
+    Ok(kept)
+}
+
+/// Corrections of a fact's earlier words must not hide those that a person has just written.
+fn uncover(cx: &Context, edited: &Fact) -> Result<()> {
+    let facts = cx.tx.facts_on(&edited.repo)?.into_iter();
+    let mut hiding = facts.filter(|it| !it.pending && it.replaces == Some(edited.id));
+    hiding.try_for_each(|it| cx.tx.save_fact(&Fact { replaces: None, ..it }))
 }
 
 /// The one way in for a fact.

@@ -142,6 +142,18 @@ fn a_reworded_correction_of_a_persons_fact_still_waits_for_approval() {
 }
 
 #[test]
+fn an_edited_fact_reaches_a_chat_that_had_corrected_it() {
+    let (team, model) = start("");
+    team.ok(&["memory", "add", "Use npm.", "--repo", "widgets"]);
+    known(asked(&team, &model, "dev", "T-1").then(correct("F-1", "Use pnpm.")));
+    team.ok(&["memory", "approve", "F-2"]);
+    assert_eq!(known(asked(&team, &model, "dev", "T-2")), ["F-2: Use pnpm."]);
+    team.ok(&["memory", "edit", "F-1", "Install offline."]);
+    let both = ["F-1: Install offline.", "F-2: Use pnpm."];
+    assert_eq!(known(asked(&team, &model, "dev", "T-3")), both);
+}
+
+#[test]
 fn limits_refuse_a_fact_and_hold_up_no_result() {
     let (team, model) = start("");
     let mut worker = team.begin(&model).then(remember(&"long ".repeat(100)));
