@@ -76,7 +76,25 @@ impl Mark {
 /// One JSON object on each line.
 pub fn examples(text: &str) -> anyhow::Result<Vec<Example>> {
     let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
-    lines.map(|(line, n)| serde_json::from_str(line).with_context(|| format!("line {n}"))).collect()
+    lines.map(|(line, n)| example(line).with_context(|| format!("line {n}"))).collect()
+}
+
+/// A label that no answer could meet is refused before any model is paid.
+fn example(line: &str) -> anyhow::Result<Example> {
+    let example: Example = serde_json::from_str(line)?;
+    let tickets = 1..=example.tickets.len() as i64;
+    let names_one = matches!(example.expect, Action::Attach | Action::Stop);
+    ensure!(
+        !names_one || example.ticket.is_some_and(|it| tickets.contains(&it)),
+        "it needs a `ticket` that counts from 1 among its `tickets`"
+    );
+    let rules = BUILT_IN_RULES.map(|(name, _)| name);
+    ensure!(
+        example.rule.as_deref().is_none_or(|rule| rules.contains(&rule)),
+        "`rule` must be a built-in one: {}",
+        rules.join(", ")
+    );
+    Ok(example)
 }
 
 /// Takes only the Eval model and its prompt from `files`. Returns the model's name too.
@@ -166,12 +184,5 @@ fn stage(cx: &Context, example: &Example) -> anyhow::Result<Eval> {
     for Said { from, text } in &example.before {
         commands::archive(cx, CHAT, message(from, false, text)?)?;
     }
-    let tickets = 1..=example.tickets.len() as i64;
-    let names_one = matches!(example.expect, Action::Attach | Action::Stop);
-    ensure!(
-        !names_one || example.ticket.is_some_and(|it| tickets.contains(&it)),
-        "{} needs a `ticket` that counts from 1 among its `tickets`",
-        example.id
-    );
     open(message(if example.listed { LISTED[0] } else { "eve" }, example.addressed, &example.text)?)
 }

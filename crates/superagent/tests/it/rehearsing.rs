@@ -236,6 +236,12 @@ fn the_wrong_rule_or_ticket_is_wrong() {
     has(&card, "\nd ");
     has(&card, "2 would have started or stopped work wrongly");
     has(team.run(&["score", "--set", &draft(&team, "\n{}")]).stderr, "line 2: missing field");
+    for (label, why) in [
+        (json!({"expect": "accept", "rule": "links"}), "line 1: `rule` must be a built-in one"),
+        (json!({"expect": "stop", "ticket": 1}), "line 1: it needs a `ticket`"),
+    ] {
+        has(team.run(&["score", "--set", &draft(&team, &example("e", label))]).stderr, why);
+    }
 }
 
 #[test]
