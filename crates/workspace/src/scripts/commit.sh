@@ -34,7 +34,8 @@ git -c advice.addEmbeddedRepo=false add --all
 tree=$(git write-tree)
 set -- ${parent:+-p "$parent"}
 if [ -f "$real/MERGE_HEAD" ]; then
-    marked=$(git diff-index --cached --name-only -G '^<<<<<<< HEAD$' "$parent")
+    # A marker ends as the file's other lines do, which may be with CRLF.
+    marked=$(git diff-index --cached --name-only -G '^<<<<<<< HEAD[[:space:]]?$' "$parent")
     [ -z "$marked" ] || refuse 'These files still hold conflict markers. Resolve them:' "$marked"
     while read -r merged; do set -- "$@" -p "$merged"; done <"$real/MERGE_HEAD"
 elif [ -n "$parent" ] && [ "$tree" = "$(git rev-parse "$parent^{tree}")" ]; then

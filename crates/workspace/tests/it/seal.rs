@@ -71,6 +71,16 @@ async fn conflicts_are_refused_until_resolved() {
 }
 
 #[tokio::test]
+async fn conflict_markers_are_found_in_a_file_with_crlf() {
+    let rig = Rig::with(&[("a.txt", "one\r\n")]);
+    let workspace = rig.open("1-a").await;
+    let conflict = r"git switch -qc side; printf 'side\r\n' >a.txt; git commit -qam side
+                     git switch -q -; printf 'mine\r\n' >a.txt; git commit -qam mine
+                     git merge side || git add a.txt";
+    says(&refused(&workspace, conflict).await, "markers");
+}
+
+#[tokio::test]
 async fn a_secret_is_refused_wherever_it_is() {
     let rig = Rig::new();
     let workspace = rig.open("1-a").await;
