@@ -89,8 +89,8 @@ impl Checkout<'_> {
         }
         let variables = [("message", message), ("limit_mib", &(FILE_LIMIT >> 20).to_string())];
         let mut stdout = Vec::new();
-        let exit =
-            self.run(script!("private", "index", "commit"), &variables, &mut stdout, 1024).await?;
+        let script = script!("private", "index", "untouched", "commit");
+        let exit = self.run(script, &variables, &mut stdout, 1024).await?;
         let commit = String::from_utf8_lossy(&stdout).trim().to_owned();
         let complaint = text::tail(&exit.stderr, 2000);
         Ok(match exit.status {
@@ -132,7 +132,8 @@ impl Checkout<'_> {
             ("upstream", &self.setup.upstream()?.commit.unwrap_or_default()),
             ("most", &(DIFF_LIMIT + 1).to_string()),
         ];
-        self.text("compare the files", script!("private", "index", "diff"), &variables).await
+        let script = script!("private", "index", "untouched", "diff");
+        self.text("compare the files", script, &variables).await
     }
 
     /// Runs a script that reads all of `input`.

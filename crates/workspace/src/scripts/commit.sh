@@ -10,7 +10,6 @@ if [ -n "$unmerged" ]; then
     refuse 'These files have unresolved conflicts. Resolve them and `git add` them:' \
         "$(printf '%s\n' "$unmerged" | cut -f 2- | uniq)"
 fi
-# Or else `git add` stores anew every file that is as young as the index.
 modified=$(git update-index --refresh | sed 's/: needs update$//')
 # Spares compressing gigabytes that the host would refuse.
 huge=$(

@@ -32,6 +32,20 @@ async fn files_equal_to_the_base_are_nothing() {
 }
 
 #[tokio::test]
+async fn line_ends_that_defy_the_attributes_are_not_the_workers_change() {
+    let rig = Rig::with(&[("gradlew.bat", "one\r\n"), ("a \"b\".bat", "one\r\n")]);
+    rig.origin(
+        "echo '*.bat text eol=crlf' >.gitattributes; git add .gitattributes; git commit -qm eol",
+    );
+    let workspace = rig.open("1-a").await;
+    worker(&workspace, "touch -t 200101010000 *.bat").await;
+    assert_eq!(workspace.pending_diff().await.unwrap(), "");
+    assert_eq!(workspace.seal("Fix it", &[]).await, Ok(Sealed::Nothing));
+    assert_eq!(changed(&sealed(&workspace, r"printf 'two\r\n' >gradlew.bat").await), 1);
+    assert_eq!(changed(&sealed(&workspace, "chmod +x a*.bat").await), 2);
+}
+
+#[tokio::test]
 async fn the_state_of_the_workers_git_does_not_matter() {
     let rig = Rig::new();
     let messes = [
