@@ -71,7 +71,9 @@ impl Survey {
         if tree.entries().any(|entry| entry.is_submodule) {
             notes.push(
                 "The repository has submodules. Their folders are empty unless `prepare` runs \
-                 `git submodule update --init`, and changes inside them are not published."
+                 `git submodule update --init`, and changes inside them are not published. \
+                 A submodule's commit changes only if its folder is staged, as by `git add` or \
+                 `git commit -a`. A merge leaves that folder at the old commit."
                     .into(),
             );
         }

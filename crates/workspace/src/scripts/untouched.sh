@@ -8,3 +8,6 @@ git diff-files -0 --raw --diff-filter=M --ignore-submodules=dirty | awk '$1 == "
 sed -n '/^:100/p' "$GIT_DIR/suspects" >"$GIT_DIR/plain"
 cut -f 2 "$GIT_DIR/plain" | git hash-object --no-filters --stdin-paths 2>/dev/null |
     paste - "$GIT_DIR/plain" | awk '$1 == $4' | cut -f 3 | git update-index --assume-unchanged --stdin
+
+# A merge or a checkout moves a submodule's entry and not its folder, which would move it back.
+sed -n '/^:160000/p' "$GIT_DIR/suspects" | cut -f 2 | git update-index --assume-unchanged --stdin

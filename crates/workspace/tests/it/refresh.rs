@@ -50,6 +50,25 @@ async fn a_conflict_is_resolved_by_merging_the_base() {
 }
 
 #[tokio::test]
+async fn a_submodule_moves_only_if_it_is_staged() {
+    let rig = Rig::new();
+    let point_at = |digit: &str| {
+        let entry = format!("160000,{},lib", digit.repeat(40));
+        rig.origin(&format!("git update-index --add --cacheinfo {entry}; git commit -qm lib"));
+    };
+    point_at("1");
+    let workspace = rig.open("1-a").await;
+    let fill = "git init -q lib; cd lib; head -c 52M /dev/zero >large
+                git -c user.name=a -c user.email=b commit -q --allow-empty -m other";
+    worker(&workspace, fill).await;
+    point_at("2");
+    workspace.refresh(&rig.target).await.unwrap();
+    let change = sealed(&workspace, "git merge -q origin/trunk; echo two >a.txt").await;
+    assert_eq!(changed(&change), 1);
+    assert_eq!(changed(&sealed(&workspace, "git add lib").await), 2);
+}
+
+#[tokio::test]
 async fn a_merge_cannot_take_back_the_bases_workflow_change() {
     let rig = Rig::with(&[(WORKFLOW, "old")]);
     let workspace = rig.open("1-a").await;
