@@ -61,8 +61,9 @@ impl Survey {
 
         let paths: Vec<_> = tree.entries().map(|entry| entry.path).collect();
         let skill_paths = skills::paths(&paths);
-        let known = INSTRUCTIONS.into_iter().chain(detect::MANIFESTS).chain([ATTRIBUTES]);
+        let known = INSTRUCTIONS.into_iter().chain(detect::MANIFESTS);
         let wanted = known.filter(|path| paths.contains(path)).chain(skill_paths.iter().copied());
+        let wanted = wanted.chain(attribute_files(&paths));
         let template = template(&paths);
         let contents = read(&objects, commit, wanted.chain(template).collect()).await?;
         let content = |path: &str, max| Some(text::head(contents.get(path)?.as_bytes(), max));
@@ -77,7 +78,7 @@ impl Survey {
                     .into(),
             );
         }
-        if contents.get(ATTRIBUTES).is_some_and(|text| text.contains("filter=lfs")) {
+        if contents.iter().any(|(path, text)| is_attributes(path) && text.contains("filter=lfs")) {
             notes.push(
                 "The repository uses Git LFS. Those files are only pointers here, and a new one \
                  would be committed as an ordinary file."
@@ -113,6 +114,14 @@ pub(crate) async fn detect(objects: &Objects<'_>, commit: &str) -> Result<(Comma
     let paths = tree.entries().map(|entry| entry.path).collect();
     let project = Project { paths, contents: &contents };
     Ok((project.commands(), project.tools()))
+}
+
+fn is_attributes(path: &str) -> bool {
+    path.rsplit('/').next() == Some(ATTRIBUTES)
+}
+
+fn attribute_files<'a>(paths: &[&'a str]) -> Vec<&'a str> {
+    paths.iter().copied().filter(|path| is_attributes(path)).collect()
 }
 
 fn template<'a>(paths: &[&'a str]) -> Option<&'a str> {

@@ -149,6 +149,12 @@ async fn a_shallow_clone_works() {
 }
 
 #[tokio::test]
+async fn lfs_is_named_when_only_one_folder_uses_it() {
+    let rig = Rig::with(&[("game/.gitattributes", "*.bin filter=lfs\n")]);
+    says(&rig.open("1-a").await.facts().notes[0], "LFS");
+}
+
+#[tokio::test]
 async fn submodules_and_lfs_are_named_and_left_alone() {
     let rig = Rig::with(&[(".gitattributes", "*.bin filter=lfs\n"), ("a.bin", "pointer")]);
     rig.origin(
