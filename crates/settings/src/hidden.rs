@@ -24,6 +24,9 @@ static SHAPES: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     .map(|pattern: String| Regex::new(&pattern).expect("a valid pattern"))
 });
 static LONG_WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w+]{24,}").expect("valid"));
+static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\\(?:[\\btnfre]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})").expect("valid")
+});
 /// It is valid wherever TOML takes a word, a bare key included.
 static MARK: LazyLock<Regex> = LazyLock::new(|| Regex::new("HIDDEN_[0-9a-f]{8}").expect("valid"));
 
@@ -42,7 +45,9 @@ impl Hider {
     pub fn hide(&mut self, text: &str) -> String {
         let known = self.credentials.values().flat_map(|value| text.match_indices(value));
         let mut spans: Vec<_> = known.map(|(at, value)| at..at + value.len()).collect();
-        let shaped = SHAPES.iter().flat_map(|shape| shape.captures_iter(text));
+        // The `n` of `\n` is no part of the word after it, and a mark in its place is not TOML.
+        let searched = ESCAPE.replace_all(text, |escape: &Captures| "\\".repeat(escape[0].len()));
+        let shaped = SHAPES.iter().flat_map(|shape| shape.captures_iter(&searched));
         let shaped = shaped.filter_map(|found| {
             let secret = found.iter().skip(1).flatten().next()?;
             // As in "the key is missing".
@@ -50,7 +55,7 @@ impl Hider {
                 && secret.as_str().trim_end_matches('.').chars().all(char::is_alphabetic);
             (!is_prose).then_some(secret)
         });
-        let random = LONG_WORD.find_iter(text).filter(|word| looks_random(word.as_str()));
+        let random = LONG_WORD.find_iter(&searched).filter(|word| looks_random(word.as_str()));
         let guessed = shaped.chain(random).filter(|it| !has_mark(it.as_str()));
         spans.extend(guessed.map(|it| it.range()));
         spans.sort_by_key(|span| span.start);
