@@ -24,6 +24,11 @@ static SHAPES: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     .map(|pattern: String| Regex::new(&pattern).expect("a valid pattern"))
 });
 static LONG_WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w+]{24,}").expect("valid"));
+/// An image's digest and a machine's public key look random, and a restore must bring them back.
+static PUBLIC: LazyLock<Regex> = LazyLock::new(|| {
+    let key = r"(?:ssh|ecdsa)-[\w-]+ AAAA[\w+/=]+(?: [\w.-]+@[\w.()-]+)?";
+    Regex::new(&format!("@sha256:[0-9a-f]{{64}}|{key}")).expect("valid")
+});
 static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\\(?:[\\btnfre]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})").expect("valid")
 });
@@ -57,7 +62,11 @@ impl Hider {
         });
         let random = LONG_WORD.find_iter(&searched).filter(|word| looks_random(word.as_str()));
         let guessed = shaped.chain(random).filter(|it| !has_mark(it.as_str()));
-        spans.extend(guessed.map(|it| it.range()));
+        let public: Vec<_> = PUBLIC.find_iter(&searched).map(|it| it.range()).collect();
+        let guessed = guessed
+            .map(|it| it.range())
+            .filter(|span| !public.iter().any(|it| it.start <= span.start && span.end <= it.end));
+        spans.extend(guessed);
         spans.sort_by_key(|span| span.start);
 
         let (mut shown, mut from) = (String::new(), 0);

@@ -289,7 +289,9 @@ fn pasted_secrets_are_hidden_and_come_back() {
 fn ordinary_settings_are_not_hidden() {
     let more = "allow = ['ou_7d8a6e6df7621556ce0d21922b676706', 'U012EXAMPLE']\nday_tokens = 30000000\n\
                 key.env = 'KEY'\ntoken = { env = 'GITHUB_TOKEN' }\n# The key is missing. Auth: whatever";
-    for text in [FULL, more] {
+    let image = format!("image = 'ghcr.io/acme/ci@sha256:{}'", "0123456789abcdef".repeat(4));
+    let host_key = "host_key = \"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIq7Zk2/mVx9RbT4nWc8 root@b1\"";
+    for text in [FULL, more, image.as_str(), host_key] {
         assert_eq!(hider().hide(text), text);
     }
 }
