@@ -67,6 +67,10 @@ impl Files {
         for (name, text) in prompts.chain([(FILE.into(), &self.toml)]) {
             text::check(text).map_err(|why| error(&name, why.into()))?;
         }
+        if let Some((prompt, _)) = self.prompts.iter().find(|(_, text)| text.trim().is_empty()) {
+            let why = "the prompt is empty: write one, or remove the file to use the built-in one";
+            return Err(error(&prompt.file(), why.into()));
+        }
         let home = std::path::absolute(home).map_err(|cause| error(FILE, cause.to_string()))?;
         Settings::parse(&self.toml, &home, &|name| std::env::var(name).ok())
     }

@@ -35,6 +35,16 @@ fn only_a_missing_file_means_the_defaults() {
 }
 
 #[test]
+fn an_empty_prompt_does_not_take_the_place_of_the_built_in_one() {
+    let home = tempfile::tempdir().unwrap();
+    let file = home.path().join("prompts/worker.md");
+    fs::create_dir(home.path().join("prompts")).unwrap();
+    fs::write(&file, " \n").unwrap();
+    let error = Settings::load(home.path()).unwrap_err();
+    assert!(error.file == file && error.message.contains("is empty"), "{error}");
+}
+
+#[test]
 fn a_secret_file_is_trimmed_however_it_was_saved() {
     let file = tempfile::NamedTempFile::new().unwrap();
     for bytes in as_people_save("s3cret\n") {
