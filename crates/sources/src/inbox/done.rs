@@ -1,28 +1,36 @@
 //! The conversations' `in/done/`: the files of messages that are stored.
 
-use std::ffi::OsString;
+use std::collections::VecDeque;
+use std::ffi::{OsStr, OsString};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use domain::Message;
 use jiff::Timestamp;
 use rustix::fs::FileType;
 
+use super::conversation::{BATCH_BYTES, is_message_name};
 use super::folder::{Folder, Stamp, if_present};
 use super::{blocking, file, message};
-use crate::{Intake, RESTORED, SourceError};
-
-const STORED_AT_ONCE: usize = 64;
+use crate::past::BATCH;
+use crate::{Intake, RESTORED, SourceError, is_folder_name};
 
 pub async fn prune(root: &Path, before: Timestamp) -> Result<(), SourceError> {
-    for conversation in conversations(root).await? {
-        in_done(root, &conversation, move |done| {
-            let files = files(done)?;
-            let mut old = files.iter().take_while(|(stamp, _)| stamp.modified < before);
-            old.try_for_each(|(_, name)| done.remove(name))
-        })
-        .await?;
+    for scope in conversations(root).await? {
+        let root = root.to_owned();
+        let prune = move || {
+            // Whatever keeps it closed, listening reports.
+            let Ok(done) = folder(&root, &scope) else { return Ok(()) };
+            let is_old = |it: Stamp| it.kind == FileType::RegularFile && it.modified < before;
+            for name in done.names()? {
+                if done.stamp(&name)?.is_some_and(is_old) {
+                    done.remove(&name)?;
+                }
+            }
+            Ok(())
+        };
+        blocking(prune).await?.map_err(passing)?;
     }
     Ok(())
 }
@@ -36,53 +44,102 @@ pub async fn hand_over_after_a_restore(
     let Some(restored): Option<Timestamp> = restored else { return Ok(()) };
     // Copying a folder back may have given its files today's time.
     let latest = restored - Duration::from_millis(1);
-    for conversation in conversations(root).await? {
-        for batch in in_done(root, &conversation, files).await?.chunks(STORED_AT_ONCE) {
-            let (batch, scope) = (batch.to_vec(), conversation.clone());
-            let read = move |done: &Folder| {
-                let message = |(stamp, name): &(Stamp, OsString)| {
-                    let bytes = file::read(done, name, *stamp).ok()?.ok()?;
-                    let message = message::parse(&bytes, Some(&scope), stamp.modified).ok()?;
-                    Some(Message { at: message.at.min(Some(latest)), ..message })
-                };
-                Ok(Vec::from_iter(batch.iter().filter_map(message)))
-            };
-            intake.store(in_done(root, &conversation, read).await?, Vec::new()).await?;
+    for scope in conversations(root).await? {
+        // One that cannot be read must not keep every conversation from being heard.
+        if let Ok(done) = Done::open(root, scope, Timestamp::MIN).await {
+            done.hand_over(intake, latest).await?;
         }
     }
     intake.store(Vec::new(), vec![(RESTORED.into(), None)]).await.map(drop)
 }
 
-async fn conversations(root: &Path) -> Result<Vec<String>, SourceError> {
+/// Those that have such a folder.
+pub async fn conversations(root: &Path) -> Result<Vec<String>, SourceError> {
     let root = root.to_owned();
-    let names = blocking(move || if_present(Folder::root(&root).and_then(|root| root.names())));
-    let names = names.await?.map_err(passing)?.into_iter().flatten();
-    Ok(names.filter_map(|name| name.into_string().ok()).collect())
+    let list = move || {
+        let names = if_present(Folder::root(&root).and_then(|root| root.names()))?;
+        let names = names.into_iter().flatten().filter_map(|name| name.into_string().ok());
+        Ok(names
+            .filter(|it| is_folder_name(it) && root.join(it).join("in/done").is_dir())
+            .collect())
+    };
+    blocking(list).await?.map_err(passing)
 }
 
-/// Does nothing where there is no such folder. Whatever else keeps it closed, listening reports.
-async fn in_done<T: Default + Send + 'static>(
-    root: &Path,
-    conversation: &str,
-    work: impl FnOnce(&Folder) -> io::Result<T> + Send + 'static,
-) -> Result<T, SourceError> {
-    let (root, conversation) = (PathBuf::from(root), conversation.to_owned());
-    let open = move || Folder::root(&root)?.open(conversation)?.open("in")?.open("done");
-    let done = blocking(move || open().map_or_else(|_| Ok(T::default()), |done| work(&done)));
-    done.await?.map_err(passing)
-}
-
-/// Oldest first.
-fn files(done: &Folder) -> io::Result<Vec<(Stamp, OsString)>> {
-    let mut files = Vec::new();
-    for name in done.names()? {
-        let stamp = done.stamp(&name)?.filter(|stamp| stamp.kind == FileType::RegularFile);
-        files.extend(stamp.map(|stamp| (stamp, name)));
-    }
-    files.sort_by(|(a, a_name), (b, b_name)| (a.modified, a_name).cmp(&(b.modified, b_name)));
-    Ok(files)
+fn folder(root: &Path, scope: &str) -> io::Result<Folder> {
+    Folder::root(root)?.open(scope)?.open("in")?.open("done")
 }
 
 fn passing(error: io::Error) -> SourceError {
     SourceError::Passing(error.to_string())
+}
+
+/// One conversation's messages.
+pub struct Done {
+    folder: Folder,
+    scope: String,
+    /// The files that are still to be handed over, oldest first.
+    queue: VecDeque<OsString>,
+}
+
+impl Done {
+    pub async fn open(root: &Path, scope: String, since: Timestamp) -> Result<Self, SourceError> {
+        let root = root.to_owned();
+        blocking(move || Self::list(&root, scope, since)).await?.map_err(passing)
+    }
+
+    /// No message is dated after `latest`.
+    pub async fn hand_over(
+        mut self,
+        intake: &dyn Intake,
+        latest: Timestamp,
+    ) -> Result<(), SourceError> {
+        while !self.queue.is_empty() {
+            let batch;
+            (batch, self) = blocking(|| (self.next_batch(), self)).await?;
+            let dated = |message: Message| Message { at: message.at.min(Some(latest)), ..message };
+            let batch = batch.map_err(passing)?.into_iter().map(dated);
+            intake.store(batch.collect(), Vec::new()).await?;
+        }
+        Ok(())
+    }
+
+    /// Each file is read now for its time and again in its turn, so that one batch is in memory.
+    fn list(root: &Path, scope: String, since: Timestamp) -> io::Result<Self> {
+        let folder = folder(root, &scope)?;
+        let done = Self { folder, scope, queue: VecDeque::new() };
+        let mut files = Vec::new();
+        for name in done.folder.names()?.into_iter().filter(|name| is_message_name(name)) {
+            if let Some((message, stamp)) = done.message(&name)?
+                && message.at >= Some(since)
+            {
+                files.push(((message.at, stamp.modified), name));
+            }
+        }
+        files.sort_by(|(a_time, a), (b_time, b)| {
+            a_time.cmp(b_time).then_with(|| alphanumeric_sort::compare_os_str(a, b))
+        });
+        Ok(Self { queue: files.into_iter().map(|(_, name)| name).collect(), ..done })
+    }
+
+    fn next_batch(&mut self) -> io::Result<Vec<Message>> {
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while let Some(name) =
+            self.queue.pop_front_if(|_| batch.len() < BATCH && bytes < BATCH_BYTES)
+        {
+            if let Some((message, stamp)) = self.message(&name)? {
+                batch.push(message);
+                bytes += stamp.size;
+            }
+        }
+        Ok(batch)
+    }
+
+    /// `None` for a file that is gone, or is no message.
+    fn message(&self, name: &OsStr) -> io::Result<Option<(Message, Stamp)>> {
+        let Some(stamp) = self.folder.stamp(name)? else { return Ok(None) };
+        let bytes = if_present(file::read(&self.folder, name, stamp))?.and_then(Result::ok);
+        let parse = |bytes: Vec<u8>| message::parse(&bytes, Some(&self.scope), stamp.modified).ok();
+        Ok(bytes.and_then(parse).map(|message| (message, stamp)))
+    }
 }
