@@ -24,7 +24,7 @@ pub async fn backup(home: &Home, file: &Path) -> anyhow::Result<()> {
 }
 
 fn describe(left_out: &[LeftOut]) -> String {
-    let lines = left_out.iter().map(|it| format!("\n  {}: {}", it.workspace, it.why));
+    let lines = left_out.iter().map(|it| format!("\n  {}: {}", it.what, it.why));
     format!("the backup lacks this work:{}", String::from_iter(lines))
 }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use domain::Credentials;
+use domain::{Credentials, TicketId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use settings::{Files, Hider};
@@ -43,9 +43,10 @@ pub struct Made {
 /// Work that could not be saved.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LeftOut {
-    /// Its name, or words for what is less than a whole one.
-    pub workspace: String,
+    pub what: String,
     pub why: String,
+    /// Whose whole workspace it is. Saved work says for itself which parts it lacks.
+    ticket: Option<TicketId>,
 }
 
 /// Writes a backup to `file`, through the daemon if one runs.
@@ -108,8 +109,8 @@ async fn copy_work(shared: &Shared, area: &Path) -> anyhow::Result<Vec<LeftOut>>
     names.sort();
     names.dedup();
     let mut left_out = Vec::new();
-    let mut leave_out = |workspace, why: String| {
-        left_out.push(LeftOut { workspace, why: shared.config().terms.credentials.redact(why) });
+    let mut leave_out = |what, why: String, ticket| {
+        left_out.push(LeftOut { what, why: shared.config().terms.credentials.redact(why), ticket });
     };
     for name in names {
         let into = area.join(&name);
@@ -122,18 +123,18 @@ async fn copy_work(shared: &Shared, area: &Path) -> anyhow::Result<Vec<LeftOut>>
         }
         match saved {
             Ok(parts) => {
-                parts.into_iter().for_each(|why| leave_out(format!("a part of {name}"), why));
+                parts.into_iter().for_each(|why| leave_out(format!("a part of {name}"), why, None));
             }
             Err(error) => {
                 let _ = fs::remove_dir_all(into);
-                leave_out(name, error.to_string());
+                leave_out(name.clone(), error.to_string(), retention::owner(&name));
             }
         }
     }
     workspaces.copy_diffs(area).await?;
     for sealed in workspaces.sealed() {
         if let Err(error) = retention::save_diff(shared, &sealed, area).await {
-            leave_out(format!("the diff of {}", sealed.commit), format!("{error:#}"));
+            leave_out(format!("the diff of {}", sealed.commit), format!("{error:#}"), None);
         }
     }
     Ok(left_out)

@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 use super::LeftOut;
 use super::archive::{self, Manifest, PARTS, sync};
 use crate::home::{LOCK, RESTORING, STORE};
-use crate::{Home, commands, retention};
+use crate::{Home, commands};
 
 pub struct Restored {
     pub made: Timestamp,
@@ -73,8 +73,7 @@ fn fill(dir: &Path, file: &Path, moved: bool) -> anyhow::Result<Manifest> {
     let adapt = || {
         store::verify(&stage.join(STORE))?;
         Database::open(&stage.join(STORE))?.write(Timestamp::now(), |tx| {
-            let mut lost =
-                manifest.left_out.iter().filter_map(|it| retention::owner(&it.workspace));
+            let mut lost = manifest.left_out.iter().filter_map(|it| it.ticket);
             lost.try_for_each(|ticket| commands::note_lost_work(tx, ticket))?;
             match moved {
                 true => commands::go_on_after_move(tx),
