@@ -93,7 +93,10 @@ async fn follow_settings(shared: Arc<Shared>, changes: Arc<Mutex<settings::Chang
     loop {
         tokio::select! {
             () = changes.next() => {}
-            () = shared.reload.notified() => {}
+            // An emptied file is valid settings, so this too must wait for its writer.
+            () = shared.reload.notified() => if changes.is_pending() {
+                continue;
+            },
         }
         revisions::reload(&shared).await;
     }

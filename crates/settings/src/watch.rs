@@ -87,6 +87,11 @@ impl Changes {
         }
     }
 
+    /// Whether the files may be half written. [`Self::next`] returns once they are not.
+    pub fn is_pending(&self) -> bool {
+        self.shared.state().changed.is_some()
+    }
+
     /// When the pending change, if there is one, counts as finished.
     fn settled_at(&self) -> Option<Instant> {
         let (changed, open) = {

@@ -85,6 +85,8 @@ async fn a_missing_or_half_written_file_is_waited_for() {
     let mut writer = fs::File::create(&file).unwrap();
     writer.write_all(b"[workers]\n").unwrap();
     stays_quiet(&mut changes).await;
+    assert!(changes.is_pending());
     drop(writer);
     wakes(&mut changes).await;
+    assert!(!changes.is_pending());
 }
