@@ -30,7 +30,9 @@ pub async fn ask(home: &Home, text: String, repo: Option<String>) -> anyhow::Res
     let (text, repo) = (said(text)?, choose(home, repo).await?);
     // Beside the work, since git looks at every file.
     let warn = async {
-        if workspace::has_uncommitted(&repo).await {
+        let named = Settings::load(home.path()).ok().and_then(|mut it| it.repos.remove(&repo));
+        if workspace::has_uncommitted(named.as_ref().map_or(&repo, |it| &it.url), home.path()).await
+        {
             terminal::aside(UNCOMMITTED);
         }
     };

@@ -75,11 +75,12 @@ pub async fn locate(path_or_url: &str, cwd: &Path) -> Result<String> {
 }
 
 /// Whether `path_or_url` is a checkout with changes to its tracked files that are in no commit.
-pub async fn has_uncommitted(path_or_url: &str) -> bool {
-    let folder = Path::new(path_or_url);
+pub async fn has_uncommitted(path_or_url: &str, cwd: &Path) -> bool {
+    let Ok(Origin { folder: Some(folder), .. }) = Origin::new(path_or_url, cwd) else {
+        return false;
+    };
     let status = ["--no-optional-locks", "status", "--porcelain", "--untracked-files=no"];
-    folder.is_absolute()
-        && Git::as_operator(folder).args(status).text().await.is_ok_and(|it| !it.is_empty())
+    Git::as_operator(&folder).args(status).text().await.is_ok_and(|it| !it.is_empty())
 }
 
 /// Says what is wrong with a url without repeating it, since it may hold a secret.

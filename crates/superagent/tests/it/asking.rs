@@ -80,10 +80,12 @@ fn ask_says_that_uncommitted_changes_stay_behind_and_leaves_them_alone() {
     let (team, model) = prepare("");
     let notes = team.repo.path().join("AGENTS.md");
     fs::write(&notes, "Half written").unwrap();
-    let child = ask(&team, &[]);
-    model.eval().say(accept("Fix the typo"));
-    model.worker("T-1").then(fix()).say(ready());
-    has(finish(child).stderr, "without your uncommitted changes");
+    for (ticket, flags) in [("T-1", &[][..]), ("T-2", &["--repo", "widgets"])] {
+        let child = ask(&team, flags);
+        model.eval().say(accept("Fix the typo"));
+        model.worker(ticket).then(fix()).say(ready());
+        has(finish(child).stderr, "without your uncommitted changes");
+    }
     assert_eq!(team.repo.file(BRANCH, "AGENTS.md"), "Keep greetings short.");
     assert_eq!(fs::read_to_string(notes).unwrap(), "Half written");
 }
