@@ -87,6 +87,7 @@ fn listings_are_the_same_with_and_without_the_daemon() {
                "outcome": "completed", "repo": "widgets", "branch": BRANCH, "pull_url": null, "tokens": null})
     );
     assert_eq!(team.json(&["tickets"]), json!([]));
+    assert_eq!(team.ok(&["ticket", "show", "T-1", "--json"]).lines().count(), 1);
 }
 
 #[test]
