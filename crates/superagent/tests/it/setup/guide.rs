@@ -32,7 +32,7 @@ fn the_commands_of_setup_md_lead_to_an_agent_that_answers() {
         (new.token.as_str(), 0, ""),
         ("", 1, "The plan"),
         ("", 0, "@agent"),
-        ("", 0, r#""ok": true"#),
+        ("", 0, r#""ok":true"#),
     ];
     for (typed, code, shown) in steps {
         let block = blocks.next().unwrap();
