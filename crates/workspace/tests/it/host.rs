@@ -24,7 +24,7 @@ async fn daemon(test: &str) -> Option<Command> {
     let mut rig = Rig::empty();
     rig.repo = RepoSettings::new(url);
     rig.target.login = login();
-    let workspace = rig.open("1-a").await;
+    let workspace = Box::pin(rig.open("1-a")).await;
     let change = Box::pin(sealed(&workspace, "echo two >a.txt")).await;
     assert_eq!(rig.publish(&workspace, &change).await, Ok(Published::Pushed));
     None

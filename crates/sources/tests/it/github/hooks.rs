@@ -112,7 +112,7 @@ fn a_close_that_is_delivered_after_the_reopening_ends_nothing() {
     rig.project.repo.reopen(pull, "alice");
     let mut deliveries = rig.project.hub.deliveries().into_iter();
     let closed = deliveries.find(|it| it.payload["action"] == "closed").unwrap();
-    drop(unheard);
+    unheard.release();
     rig.project.hub.set_hook(&url, "shared");
     rig.project.hub.redeliver(&closed);
     assert_eq!((statuses(&rig).last(), ends(&rig)), (Some(&200), 0));
