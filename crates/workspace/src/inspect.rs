@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::error::Result;
-use crate::git::Batch;
+use crate::git::{Batch, Git};
 use crate::mirror::{EMPTY_TREE, Objects};
 use crate::text::Secrets;
 
@@ -31,6 +31,11 @@ const WORKFLOWS: &[&str] = &[
     "azure-pipelines.yml",
     "bitbucket-pipelines.yml",
 ];
+
+/// Whether a git filter of this name encrypts, as git-crypt's and transcrypt's do. None runs here.
+pub(crate) fn encrypts(filter: &str) -> bool {
+    ["crypt", "sops", "strongbox"].iter().any(|sign| filter.contains(sign))
+}
 
 /// The commits that publishing `commit` would add.
 pub(crate) struct NewCommits<'a> {
@@ -88,9 +93,7 @@ impl NewCommits<'_> {
                 .map(Into::into)
                 .collect()
         };
-        let git = self.objects.git(["log", "--format=", "--name-only", "-z", "--no-renames", "-c"]);
-        let touched = git.args([self.commit, "--not"]).args(&self.known).text().await?;
-        if let Some(path) = among(touched).pop_first() {
+        if let Some(path) = among(self.touched().await?).pop_first() {
             return Ok(Some(path));
         }
         // A merge can bring back an old version without being shown as a change. So a file may
@@ -106,6 +109,23 @@ impl NewCommits<'_> {
             unexplained.retain(|path| !changed.contains(path) || changed_since.contains(path));
         }
         Ok(unexplained.pop_first())
+    }
+
+    /// A changed path that the attributes of the `trusted` commit have encrypted.
+    pub async fn meant_to_be_encrypted(&self, trusted: &str) -> Result<Option<String>> {
+        let scratch = self.objects.mirror.scratch()?;
+        let indexed = |git: Git| git.env("GIT_INDEX_FILE", scratch.path().join("index"));
+        indexed(self.objects.git(["read-tree", trusted])).text().await?;
+        let git = indexed(self.objects.git(["check-attr", "--cached", "-z", "--stdin", "filter"]));
+        let filters = git.input(self.touched().await?).text().await?;
+        let fields: Vec<_> = filters.split('\0').collect();
+        let found = fields.as_chunks().0.iter().find(|[_, _, filter]| encrypts(filter));
+        Ok(found.map(|[path, ..]| (*path).to_owned()))
+    }
+
+    async fn touched(&self) -> Result<String> {
+        let git = self.objects.git(["log", "--format=", "--name-only", "-z", "--no-renames", "-c"]);
+        git.args([self.commit, "--not"]).args(&self.known).text().await
     }
 
     async fn differing(&self, from: Option<&str>, to: &str) -> Result<String> {

@@ -83,7 +83,7 @@ pub(crate) async fn seal(
         return Ok(refusal(&why, &undo));
     }
 
-    let sealed = judge(setup, &objects, &commit, &branch, secrets).await?;
+    let sealed = Box::pin(judge(setup, &objects, &commit, &branch, secrets)).await?;
     if let Sealed::Commit(change) = &sealed {
         if let Some(base) = &change.base {
             mirror.pin(base).await?;
@@ -163,8 +163,9 @@ async fn judge(
 
     let known = ancestry.known.iter().map(String::as_str).collect();
     let new = NewCommits { objects, commit, base, known };
-    let (content, stray, workflow, nested, messages) = tokio::try_join!(
+    let (content, plain, stray, workflow, nested, messages) = tokio::try_join!(
         new.forbidden_content(secrets),
+        left_unencrypted(&new, setup),
         outside_its_rule(&new, setup.spec.paths.as_deref()),
         new.changed(is_workflow),
         new.nested_repository(),
@@ -182,7 +183,7 @@ async fn judge(
              them, delete {path}/.git and run `git rm --cached` on the folder."
         )
     });
-    let why = match (content.or(stray).or(workflow).or(nested), messages) {
+    let why = match (content.or(plain).or(stray).or(workflow).or(nested), messages) {
         (None, Some(messages)) => {
             return Ok(Sealed::Commit(Change::new(commit, base, &stat, messages)));
         }
@@ -190,6 +191,18 @@ async fn judge(
         (Some(why), _) => why,
     };
     Ok(refusal(&why, &ancestry.undo(objects).await?))
+}
+
+async fn left_unencrypted(new: &NewCommits<'_>, setup: &Setup) -> Result<Option<String>> {
+    let Some(base) = setup.base.commit.as_deref().filter(|_| setup.survey.is_encrypting) else {
+        return Ok(None);
+    };
+    Ok(new.meant_to_be_encrypted(base).await?.map(|path| {
+        format!(
+            "The repository keeps {path} encrypted, and here it would go out as plain text. Leave \
+             that file to a person who has the key."
+        )
+    }))
 }
 
 async fn outside_its_rule(

@@ -12,7 +12,7 @@ use crate::git::Batch;
 use crate::mirror::{Mirror, Objects};
 use crate::settings::RepoSettings;
 use crate::skills::{self, SkillFile};
-use crate::text;
+use crate::{inspect, text};
 
 const INSTRUCTIONS: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const INSTRUCTIONS_LIMIT: usize = 32 << 10;
@@ -36,6 +36,8 @@ pub(crate) struct Survey {
     /// See [`Tree::locks`].
     pub locks: String,
     pub file_count: usize,
+    /// Its attributes name a filter that [`inspect::encrypts`].
+    pub is_encrypting: bool,
     pub instructions: Option<String>,
     pub pull_template: Option<String>,
     pub skills: Vec<SkillFile>,
@@ -78,7 +80,10 @@ impl Survey {
                     .into(),
             );
         }
-        if contents.iter().any(|(path, text)| is_attributes(path) && text.contains("filter=lfs")) {
+        let attributes = contents.iter().filter(|(path, _)| is_attributes(path));
+        let words = attributes.flat_map(|(_, text)| text.split_whitespace());
+        let filters: Vec<_> = words.filter_map(|word| word.strip_prefix("filter=")).collect();
+        if filters.contains(&"lfs") {
             notes.push(
                 "The repository uses Git LFS. Those files are only pointers here, and a new one \
                  would be committed as an ordinary file."
@@ -96,6 +101,7 @@ impl Survey {
         Ok(Self {
             locks: tree.locks(prepare.as_deref().unwrap_or_default()),
             file_count,
+            is_encrypting: filters.into_iter().any(inspect::encrypts),
             prepare,
             check: choose(&repo.check, check),
             instructions: INSTRUCTIONS.iter().find_map(|path| content(path, INSTRUCTIONS_LIMIT)),

@@ -25,7 +25,7 @@ async fn daemon(test: &str) -> Option<Command> {
     rig.repo = RepoSettings::new(url);
     rig.target.login = login();
     let workspace = Box::pin(rig.open("1-a")).await;
-    let change = Box::pin(sealed(&workspace, "echo two >a.txt")).await;
+    let change = sealed(&workspace, "echo two >a.txt").await;
     assert_eq!(rig.publish(&workspace, &change).await, Ok(Published::Pushed));
     None
 }

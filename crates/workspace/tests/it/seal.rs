@@ -200,3 +200,18 @@ async fn the_pending_diff_changes_nothing() {
         assert!(diff.len() < 5 << 20 && diff.ends_with("bytes]"));
     }
 }
+
+#[tokio::test]
+async fn a_file_that_is_kept_encrypted_does_not_go_out_as_plain_text() {
+    let rig = Rig::with(&[
+        (".gitattributes", "*.ipynb filter=nbstripout\n"),
+        ("keys/.gitattributes", "*.env filter=git-crypt diff=git-crypt\n"),
+    ]);
+    let workspace = rig.open("1-a").await;
+    let add = "echo KEY=1 >'keys/new one.env'";
+    says(&refused(&workspace, add).await, "keeps keys/new one.env encrypted");
+    let hidden = "git rm -q keys/.gitattributes; git add -A; git commit -qm one
+                  git rm -q keys/*.env; git commit -qm two";
+    says(&refused(&workspace, hidden).await, "keeps keys/new one.env encrypted");
+    sealed(&workspace, "git reset -q --hard HEAD~2; touch a.env a.ipynb keys/README").await;
+}
